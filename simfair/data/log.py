@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -23,14 +23,17 @@ class Log:
     time: Floats  # float64 seconds
     click: Ints  # int8, 0 or 1
     rating: Floats | None = None  # the graded feedback that `click` was cut from, if any
+    request: Ints | None = None  # int32; the rows of one slate share it
+    position: Ints | None = None  # int16, 0 at the top of the slate
+    attention: Floats | None = None  # float32: the weight of the row's position. None: every row weighs 1
+    value: Floats | None = None  # float32: what the row's click was worth, such as watch time or revenue
 
     def __len__(self) -> int:
         return len(self.item)
 
     def take(self, rows: Ints | Bools | slice) -> Log:
         """The given rows, with all codes unchanged."""
-        rating = None if self.rating is None else self.rating[rows]
-        return Log(self.user[rows], self.item[rows], self.time[rows], self.click[rows], rating)
+        return replace(self, **{name: c[rows] for name, c in vars(self).items() if c is not None})
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +46,7 @@ class Catalogue:
     upload: Floats | None = None  # upload time in seconds, by item code
     features: Floats | None = None  # items × features
     labels: Sequence[tuple[str, ...]] | None = None  # all of an item's labels as listed, by item code
+    expires: Floats | None = None  # when each item leaves the offer, in seconds; infinite if it never does
 
     @property
     def n_items(self) -> int:
@@ -86,7 +90,8 @@ class Dataset:
             None if ids is None else pd.util.hash_pandas_object(ids, categorize=False).to_numpy()
             for ids in (self.user_ids, items.item_ids, items.group_names)
         ]
-        return fingerprint(*columns, *labels, items.group, items.upload, items.features, self.true_utility)
+        by_item = items.group, items.upload, items.expires, items.features, self.true_utility
+        return fingerprint(*columns, *labels, *by_item)
 
     def require(self, purpose: str, *, users: bool = False, times: bool = False) -> None:
         """Refuse a purpose that needs a column which the source lacks."""
