@@ -6,14 +6,18 @@ from typing import Any
 # Public names load on first use, so that `import simfair` and `--help` stay quick.
 _HOMES = {
     "InfeasibleError": "simfair.errors",
+    "Reranker": "simfair.serving.reranker",
     "SimfairError": "simfair.errors",
+    "audit": "simfair.experiments.audit",
     "cost_curve": "simfair.ranking",
     "evaluate": "simfair.api",
     "fair_ranking": "simfair.ranking",
     "load_runs": "simfair.results.load",
+    "plan": "simfair.experiments.plan",
     "ranking_ratios": "simfair.ranking",
     "read_log": "simfair.data.table",
     "redistribute": "simfair.api",
+    "rerank": "simfair.serving.table",
     "run": "simfair.cli",
 }
 __all__ = list(_HOMES)
