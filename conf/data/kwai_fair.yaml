@@ -9,6 +9,10 @@ columns:                # the header of each column
   click: is_click
   group: tag            # in the item table
   upload: null          # when the video appeared; null: upload, if there is one
+  expires: null         # expires (when the item left the offer), if there is one
+  request: null         # request or request_id, if there is one
+  position: null        # position (in the slate, from 0 or 1), if there is one
+  value: null           # what a click is worth, such as watch time; read only when named
   catalogue_item: null  # the item table's id; null: photo_id, item, item_id or id
 threshold: null         # feedback of at least this is a click; null: the column is a flag
 group_separator: auto   # between the labels of one item, or none; auto: a bar, semicolon or comma

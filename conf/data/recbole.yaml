@@ -8,6 +8,10 @@ columns:                # the name of each field; null: as in the comment; none:
   click: null           # rating, or else label, or else every row is a click
   group: null           # group, class, genre, genres, category, categories or tags
   upload: null          # upload (when the item appeared), if there is one
+  expires: null         # expires (when the item left the offer), if there is one
+  request: null         # request or request_id, if there is one
+  position: null        # position (in the slate, from 0 or 1), if there is one
+  value: null           # what a click is worth, such as watch time; read only when named
   catalogue_item: null  # the id in NAME.item: as in NAME.inter
 threshold: 4            # a rating of at least this is a click
 group_separator: auto   # between the labels of one item, or none; auto: a space in a token_seq

@@ -10,7 +10,12 @@ columns:                # the header of each column; null: as in the comment; no
   click: null           # click, is_click, clicked or rating
   group: null           # group, in the item table or else in the log
   upload: null          # upload (when the item appeared), if there is one
+  expires: null         # expires (when the item left the offer), if there is one
+  request: null         # request or request_id, if there is one
+  position: null        # position (in the slate, from 0 or 1), if there is one
+  value: null           # what a click is worth, such as watch time; read only when named
   catalogue_item: null  # the item table's id: as in the log, or item, item_id or id
+attention: null         # the weight of each position, as [1,0.6,0.4]; null: estimated from the log
 threshold: null         # feedback of at least this is a click; null: the column is a flag
 group_separator: auto   # between the labels of one item, or none; auto: a bar, semicolon or comma
 multi_group: rarest     # of an item's several labels, its group is the rarest or the first

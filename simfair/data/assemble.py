@@ -53,7 +53,18 @@ def assemble(
     if features is not None:
         catalogue = replace(catalogue, features=features[row_of])
 
-    logs, first_user = [], 0
+    logs, first_user, segments = [], 0, None
+    frames = [frame.copy(deep=False) for frame in frames]
+    top = min((frame["position"].min() for frame in frames if "position" in frame), default=0) > 0
+    for frame in frames:
+        if "position" in frame:
+            frame["position"] = (frame["position"] - top).clip(0, 2**15 - 1).astype(np.int16)
+        if "request" in frame:
+            frame["request"] = encode([frame["request"]])[0][0]
+        if "value" in frame:
+            frame["value"] = frame["value"].fillna(0).astype(np.float32)
+        if "segment" in frame:
+            (frame["segment"],), segments = encode([frame["segment"]])
     for i, (frame, what) in enumerate(zip(frames, ("log", "random_log"), strict=False)):
         ordered, repeats = _log(frame, user_codes[i], item_codes[i], timings[i], threshold, ties)
         if "time" not in frame:
@@ -78,6 +89,7 @@ def assemble(
         random=None if random is None else logs[1],
         notes=tuple(notes.sentences),
         counts=notes.counts,
+        segments=segments,
     )
 
 
@@ -114,7 +126,10 @@ def _catalogue(
     held = np.append(cells.codes, -1).astype(np.int64)[row_of] % len(lists)
     group, names = choose_groups(lists, held, settings.multi_group, notes)
     group, names = merge_tiny(group, names, settings.min_group_items, notes)
-    upload = None
+    upload = expires = None
+    if "expires" in items and items["expires"].notna().any():
+        expires = np.append(items["expires"].to_numpy(np.float64), np.nan)[row_of]
+        expires[np.isnan(expires)] = np.inf
     if "upload" in items and items["upload"].notna().any():
         upload = np.append(items["upload"].to_numpy(np.float64), np.nan)[row_of]
         unknown = np.isnan(upload)
@@ -124,7 +139,9 @@ def _catalogue(
             f"An item with no upload time counts as the oldest ({counted(unknown.sum(), 'item')}).",
         )
         upload = np.where(unknown, upload[~unknown].min(), upload)
-    return Catalogue(item_ids, group, names, upload, labels=[lists[i] for i in held.tolist()])
+    return Catalogue(
+        item_ids, group, names, upload, labels=[lists[i] for i in held.tolist()], expires=expires
+    )
 
 
 def _times(frame: pd.DataFrame) -> Floats:
@@ -142,6 +159,25 @@ def _log(
     else:
         user, item, feedback = together(*(partial(column.take, order) for column in (user, item, feedback)))
     repeats = 0
+    more = {
+        name: frame[name].to_numpy() for name in ("request", "position", "value", "segment") if name in frame
+    }
+    if more:
+        more = {name: column if order is None else column[order] for name, column in more.items()}
+        slate = more.get("request", user) if "request" in more or "position" in more else np.arange(len(time))
+        mixed = pd.util.hash_array(slate) ^ pd.util.hash_array(time)
+        rows = (
+            np.lexsort((item, more.get("position", item), mixed, time))
+            if ties == "shuffled"
+            else np.arange(len(time))
+        )
+        click = feedback[rows] if threshold is None else (feedback[rows] >= threshold).astype(np.int8)
+        more = {name: column[rows] for name, column in more.items()}
+        if "value" in more:
+            more["value"] *= click
+        return Log(
+            user[rows], item[rows], time, click, None if threshold is None else feedback[rows], **more
+        ), 0
     if ties == "shuffled" and (time[1:] == time[:-1]).any():
         from simfair.data.ties import shuffle_ties  # loads Numba
 

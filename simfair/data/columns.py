@@ -54,7 +54,7 @@ class Table:
 
 
 def read_columns(
-    source: str | Path | Sequence[str | Path],
+    source: str | Path | Sequence[str | Path] | pd.DataFrame,
     columns: Mapping[str, Column],
     form: FileFormat | None = None,
     *,
@@ -69,8 +69,10 @@ def read_columns(
     config group that holds the keys of `form` (such as "data"), so that messages can name them.
     """
     form, notes = form or FileFormat(), Notes() if notes is None else notes
-    paths = matching(source)
-    raw, origins = _gather(paths, columns, form, section, notes)
+    if isinstance(source, pd.DataFrame):
+        raw, origins = parquet.read_frame(source, columns)
+    else:
+        raw, origins = _gather(matching(source), columns, form, section, notes)
     semicolons = any(origin.delimiter == ";" for origin in origins)
 
     def convert(key: str) -> Any:

@@ -45,7 +45,19 @@ def from_frames(
         user = None if user is None else user.take(order)
     user = np.arange(len(log), dtype=np.int32) if user is None else user.astype(np.int32)
     time = ticks.astype(np.float64, copy=False) if per_second == 1 else ticks / per_second
-    return Dataset("the log", Log(user, item, time, click), catalogue, user_ids, timed), order
+    more = {name: column.take(order) for name, column in _slates(log).items()}
+    return Dataset("the log", Log(user, item, time, click, **more), catalogue, user_ids, timed), order
+
+
+def _slates(log: pd.DataFrame) -> dict[str, Ints]:
+    found = {}
+    if "request" in log:
+        found["request"] = _users(log["request"])[0].astype(np.int32)
+    if "position" in log and log["position"].dtype.kind in "iu":
+        found["position"] = (
+            (log["position"] - (log["position"].min() > 0)).clip(0, 2**15 - 1).to_numpy(np.int16)
+        )
+    return found
 
 
 def _column(frame: pd.DataFrame, name: str, what: str) -> pd.Series:
@@ -87,7 +99,18 @@ def _catalogue(items: pd.DataFrame | pd.Series) -> Catalogue:
     if again.any():
         same = pd.DataFrame({"item": item.array, "group": codes}).duplicated().to_numpy()
         _refuse(again & ~same, item, "is in two groups; give each item one", "items")
-    return Catalogue(_plain(pd.Index(item[~again])), codes[~again].astype(np.int32), _plain(names))
+    upload, expires = (_offer(items[~again], name) for name in ("upload", "expires"))
+    ids = _plain(pd.Index(item[~again]))
+    return Catalogue(ids, codes[~again].astype(np.int32), _plain(names), upload, expires=expires)
+
+
+def _offer(items: pd.DataFrame, name: str) -> Floats | None:
+    if name not in items or not (known := items[name].notna() & (items[name] != np.inf)).any():
+        return None
+    ticks, per_second = _times(items[name][known])
+    seconds = np.full(len(items), ticks.min() / per_second if name == "upload" else np.inf)
+    seconds[known] = ticks / per_second
+    return seconds
 
 
 def _plain(index: pd.Index) -> pd.Index:
@@ -103,7 +126,7 @@ def _users(column: pd.Series) -> tuple[Ints, pd.Index]:
 
 def _item_codes(column: pd.Series, ids: pd.Index) -> Ints:
     if _dense(column, ids):
-        lookup = np.full(ids.max() + 1, -1, np.int32)
+        lookup = np.full(int(ids.max()) + 1, -1, np.int32)
         lookup[ids] = np.arange(len(ids))
         codes = lookup.take(column.to_numpy())
     else:

@@ -29,7 +29,7 @@ LOG = {
 }
 
 
-def read(settings: KuaiRandSettings) -> Dataset:
+def read(settings: KuaiRandSettings, by: str | None = None) -> Dataset:
     title, checksum, rows = EDITIONS[settings.edition or "pure"]
     if settings.path is None and rows > settings.max_rows:
         raise too_large(title, rows, settings.max_rows, "data.max_rows")
@@ -38,7 +38,7 @@ def read(settings: KuaiRandSettings) -> Dataset:
     title, notes = EDITIONS[edition][0], Notes()
     form = FileFormat(delimiter=",", time_unit="ms", max_rows=settings.max_rows)
     features = needed(folder, f"video_features_basic_{edition}.csv*", title)
-    log = _log(needed(folder, f"log_standard_*_{edition}*.csv*", title), form, settings.tab, "log", notes)
+    log = _log(needed(folder, f"log_standard_*_{edition}*.csv*", title), form, settings.tab, "log", notes, by)
     if log.empty:
         raise SimfairError(
             f"No row of {title} has tab {settings.tab}. Set data.tab to 1, or to null for all."
@@ -74,8 +74,12 @@ def _edition_in(folder: Path) -> str:
     return found[0]
 
 
-def _log(paths: list[Path], form: FileFormat, tab: int | None, what: str, notes: Notes) -> pd.DataFrame:
+def _log(
+    paths: list[Path], form: FileFormat, tab: int | None, what: str, notes: Notes, by: str | None = None
+) -> pd.DataFrame:
     columns = LOG if tab is None else LOG | {"tab": Column("tab", "number")}
+    if by:
+        columns = columns | {"segment": Column(by, "text", setting="by")}
     frame = read_columns(paths, columns, form, section="data", notes=notes).frame
     if tab is None:
         return frame

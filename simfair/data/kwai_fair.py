@@ -7,8 +7,8 @@ from simfair.data.log import Dataset
 from simfair.settings.data import KwaiFairSettings
 
 
-def read(settings: KwaiFairSettings) -> Dataset:
-    folder, files = local_copy(settings.path, "Kwai_Fair"), Files(settings)
+def read(settings: KwaiFairSettings, by: str | None = None) -> Dataset:
+    folder, files = local_copy(settings.path, "Kwai_Fair"), Files(settings, by=by)
     log = needed(folder, "day*_system.csv*", "Kwai_Fair")
     random = below(folder, "day*_random.csv*")
     if not random:

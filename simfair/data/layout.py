@@ -16,7 +16,7 @@ from simfair.data.sheet import key_of, missing
 from simfair.errors import SimfairError
 from simfair.settings.data import ABSENT, Layout
 
-Source = str | Path | Sequence[str | Path]
+Source = str | Path | Sequence[str | Path] | pd.DataFrame
 ROLES = {  # as read when the settings name no header
     "item": Column("item", "id", also=("item_id",)),
     "click": Column("click", "flag", also=("is_click", "clicked", "rating")),
@@ -25,8 +25,13 @@ ROLES = {  # as read when the settings name no header
     "time": Column("time", "time", required=False, also=("timestamp",)),
     "group": Column("group", "text", required=False),
     "upload": Column("upload", "time", required=False, blanks=True),
+    "expires": Column("expires", "time", required=False, blanks=True),
+    "request": Column("request", "id", required=False, also=("request_id",)),
+    "position": Column("position", "number", required=False),
+    "value": Column(ABSENT, "number", required=False, blanks=True),
 }
-TRAITS = ("group", "upload")  # of an item; they may stand in either file
+SLATES = ("request", "position", "value")
+TRAITS = ("group", "upload", "expires")  # of an item; they may stand in either file
 
 
 @dataclass(frozen=True)
@@ -36,18 +41,22 @@ class Files:
     layout: Layout
     section: str | None = "data"
     notes: Notes = field(default_factory=Notes)
+    by: str | None = None
 
     def dataset(self, name: str, log: Source, items: Source | None, random: Source | None) -> Dataset:
         listed = None if items is None else self.items(items)
         traits = [role for role in TRAITS if listed is None or role not in listed.frame]
-        system = self.log(log, "user", "time", optional=traits)
+        system = self.log(log, "user", "time", *SLATES, optional=traits, by=self.by)
         chance = None
         if random is not None:
-            for path in sorted(set(matching(log)) & set(matching(random))):
+            files = not any(isinstance(source, pd.DataFrame) for source in (log, random))
+            for path in sorted(set(matching(log)) & set(matching(random))) if files else ():
                 raise SimfairError(
                     f"{short(path)} is part of both {self.key('log')} and {self.key('random')}. Narrow one of them."
                 )
-            chance = self.log(random, optional=["user", "time", *(r for r in traits if r in system.frame)])
+            chance = self.log(
+                random, optional=["user", "time", *(r for r in (*traits, *SLATES) if r in system.frame)]
+            )
             if "user" in system.frame and "user" not in chance.frame:
                 raise missing(
                     chance.origins[0], self.column("user"), f", or ignore users with {ABSENT!r} as NAME"
@@ -60,7 +69,9 @@ class Files:
             if role not in system.frame:
                 keys = self.key(f"columns.{role}") + (f" and {self.key('ties')}" if role == "time" else "")
                 self.notes.say(f"The log has no {role} column, so {consequence} (see {keys}).")
-        return self.assemble(name, system.frame, catalogue, chance and chance.frame)
+        return replace(
+            self.assemble(name, system.frame, catalogue, chance and chance.frame), listed=bool(listed)
+        )
 
     def assemble(
         self, name: str, log: pd.DataFrame, items: pd.DataFrame, random: pd.DataFrame | None
@@ -98,9 +109,12 @@ class Files:
         wanted = {role: column for role, column in columns.items() if column.name != ABSENT}
         return read_columns(source, wanted, self.layout, section=self.section, notes=self.notes)
 
-    def log(self, source: Source, *roles: str, optional: Sequence[str] = ()) -> Table:
+    def log(self, source: Source, *roles: str, optional: Sequence[str] = (), by: str | None = None) -> Table:
         feedback = "click" if self.layout.threshold is None else "rating"
-        table = self._read(source, {role: self.column(role) for role in ("item", feedback, *roles)}, optional)
+        columns = {role: self.column(role) for role in ("item", feedback, *roles)}
+        table = self._read(
+            source, columns | ({"segment": Column(by, "text", setting="by")} if by else {}), optional
+        )
         if feedback not in table.frame:
             table.frame["click"] = np.int8(1)
             self.notes.say("With no feedback column, every row counts as a click.")

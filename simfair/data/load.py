@@ -3,12 +3,25 @@
 from importlib import import_module
 
 from simfair.data.log import Dataset
+from simfair.errors import SimfairError
 from simfair.settings.data import DataSettings
 
 
-def load(settings: DataSettings, seed: int) -> Dataset:
-    """Read the source with the module of its name. Only synthetic data depends on `seed`."""
+def load(settings: DataSettings, seed: int, *, merge: bool = True, by: str | None = None) -> Dataset:
+    """Read the source with the module of its name. Only synthetic data depends on `seed`.
+
+    With `merge=False`, small groups stay apart unless `min_group_items` is a number. `by` names a column of
+    the log, which fills `Log.segment`.
+    """
     source = import_module(f"simfair.data.{settings.name}")
+    if not merge and getattr(settings, "min_group_items", None) == "auto":
+        settings = settings.model_copy(update={"min_group_items": 0})
+    if by is not None:
+        if settings.name not in ("table", "kuairand", "kwai_fair", "recbole"):
+            raise SimfairError(
+                f"by={by}: data={settings.name} has no further columns. Use day, week or month."
+            )
+        return source.read(settings, by)
     return source.generate(settings, seed) if settings.name == "synthetic" else source.read(settings)
 
 

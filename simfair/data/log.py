@@ -27,6 +27,7 @@ class Log:
     position: Ints | None = None  # int16, 0 at the top of the slate
     attention: Floats | None = None  # float32: the weight of the row's position. None: every row weighs 1
     value: Floats | None = None  # float32: what the row's click was worth, such as watch time or revenue
+    segment: Ints | None = None  # int32: the row's code in `Dataset.segments`
 
     def __len__(self) -> int:
         return len(self.item)
@@ -74,6 +75,8 @@ class Dataset:
     true_utility: Floats | None = None  # by item code; known only for synthetic data
     notes: tuple[str, ...] = ()  # what the reader dropped, merged or assumed, in sentences
     counts: Mapping[str, int] = field(default_factory=dict)  # the same, in numbers
+    listed: bool = True  # False: no item table was given, so items never shown are unknown
+    segments: pd.Index | None = None  # the values of the column that the log was to be parted by
 
     @cached_property
     def n_users(self) -> int:
@@ -88,10 +91,10 @@ class Dataset:
         columns = [c for log in (self.log, self.random) if log is not None for c in vars(log).values()]
         labels = [
             None if ids is None else pd.util.hash_pandas_object(ids, categorize=False).to_numpy()
-            for ids in (self.user_ids, items.item_ids, items.group_names)
+            for ids in (self.user_ids, items.item_ids, items.group_names, self.segments)
         ]
         by_item = items.group, items.upload, items.expires, items.features, self.true_utility
-        return fingerprint(*columns, *labels, *by_item)
+        return fingerprint(*columns, *labels, *by_item, self.listed)
 
     def require(self, purpose: str, *, users: bool = False, times: bool = False) -> None:
         """Refuse a purpose that needs a column which the source lacks."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -45,6 +46,17 @@ def read_parquet(path: Path, columns: Mapping[str, Column]) -> tuple[pa.Table, O
         return pa.table(
             {key: _plain(read[name], key, columns[key], origin) for key, name in headers.items()}
         ), origin
+
+
+def read_frame(
+    frame: pd.DataFrame, columns: Mapping[str, Column]
+) -> tuple[dict[str, pa.ChunkedArray], list[Origin]]:
+    frame = frame.reset_index() if frame.index.name and frame.index.name not in frame else frame
+    names, path = list(map(str, frame)), Path("DataFrame")
+    places = locate(path, names, columns)
+    origin = Origin(path, names, {key: names[i] for key, i in places.items()}, len(frame))
+    cells = {key: pa.table({"x": frame.iloc[:, i]})["x"] for key, i in places.items()}
+    return {key: _plain(cells[key], key, columns[key], origin) for key in cells}, [origin]
 
 
 def _plain(cells: pa.ChunkedArray, key: str, column: Column, origin: Origin) -> pa.ChunkedArray:

@@ -14,7 +14,7 @@ from simfair.settings.data import ABSENT, RecBoleDataSettings
 GROUPS = ("group", "class", "genre", "genres", "category", "categories", "tags")
 
 
-def read(settings: RecBoleDataSettings) -> Dataset:
+def read(settings: RecBoleDataSettings, by: str | None = None) -> Dataset:
     """What the settings leave open follows RecBole's conventions for field names and types."""
     inter = _interactions(settings.path)
     item = inter.with_suffix(".item")
@@ -31,7 +31,7 @@ def read(settings: RecBoleDataSettings) -> Dataset:
         "threshold": None if click == "label" else settings.threshold,
         "group_separator": " " if listed else settings.group_separator,
     }
-    return Files(settings.model_copy(update=resolved)).dataset(inter.stem, inter, items, None)
+    return Files(settings.model_copy(update=resolved), by=by).dataset(inter.stem, inter, items, None)
 
 
 def _interactions(path: str) -> Path:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +15,10 @@ from simfair.errors import SimfairError, suggest
 from simfair.settings.data import ColumnNames, Layout, TableSettings
 
 
-def read(settings: TableSettings) -> Dataset:
+def read(settings: TableSettings, by: str | None = None) -> Dataset:
     first = settings.log if isinstance(settings.log, str) else settings.log[0]
     name = Path(first).name + ("" if settings.log in (first, (first,)) else " and others")
-    return Files(settings).dataset(name, settings.log, settings.items, settings.random)
+    return Files(settings, by=by).dataset(name, settings.log, settings.items, settings.random)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,8 +51,29 @@ def read_log(
     listed = pd.DataFrame({"item": catalogue.item_ids, "group": catalogue.group_names[catalogue.group]})
     if catalogue.upload is not None:
         listed["upload"] = catalogue.upload
+    if catalogue.expires is not None:
+        listed["expires"] = catalogue.expires
     chance = None if dataset.random is None else _frame(dataset, dataset.random)
     return Frames(_frame(dataset, dataset.log), listed, chance, notes)
+
+
+def read_dataset(
+    log: Source,
+    items: Source | None = None,
+    random: Source | None = None,
+    *,
+    by: str | None = None,
+    **settings: Any,
+) -> Dataset:
+    """A data set from DataFrames or files, with the settings of `data=table`. Small groups stay apart.
+
+    `items` may be a Series of group by item. The ids and groups of a DataFrame keep their type.
+    """
+    if isinstance(items, pd.Series):
+        items = items.rename("group").rename_axis("item").reset_index()
+    layout = _layout({"min_group_items": 0} | settings)
+    dataset = Files(layout, section=None, by=by).dataset("the log", log, items, random)
+    return replace(dataset, notes=tuple(note.replace("see data.", "see ") for note in dataset.notes))
 
 
 def _layout(settings: dict[str, Any]) -> Layout:
@@ -77,5 +98,8 @@ def _frame(dataset: Dataset, log: Log) -> pd.DataFrame:
         "time": log.time if dataset.timed else None,
         "click": log.click,
         "rating": log.rating,
+        "request": log.request,
+        "position": None if log.position is None else log.position.astype("int32") + 1,
+        "value": log.value,
     }
     return pd.DataFrame({name: column for name, column in columns.items() if column is not None}, copy=False)

@@ -56,6 +56,10 @@ class ColumnNames(Settings):
     click: str | None = None
     group: str | None = None
     upload: str | None = None
+    expires: str | None = None
+    request: str | None = None
+    position: str | None = None
+    value: str | None = None  # read only when named
     catalogue_item: str | None = None  # the item table's id column, where it differs from the log's
 
     @field_validator("item", "catalogue_item", "group")

@@ -3,7 +3,7 @@
 import codecs
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, field_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 
 from simfair.settings.base import Settings
 
@@ -12,6 +12,7 @@ MAX_ROWS = 60_000_000  # an experiment needs up to 200 bytes a row, so this fits
 MARKS = {"comma": ",", "point": ".", "semicolon": ";", "bar": "|", "space": " ", "tab": "\t", r"\t": "\t"}
 BY_NAME = BeforeValidator(lambda mark: MARKS.get(mark, mark) if isinstance(mark, str) else mark)
 Mark = Annotated[str, Field(min_length=1), BY_NAME]
+Weights = Annotated[tuple[PositiveFloat, ...], Field(min_length=1)]
 
 
 class SourceSettings(Settings):
@@ -19,6 +20,7 @@ class SourceSettings(Settings):
 
     split: Literal["last_share", "leave_one_out"]
     test_share: Annotated[float, Field(gt=0, lt=1)]
+    attention: Weights | None = None  # by position, from the top. None: estimated from the log
 
 
 class Grouping(Settings):

@@ -11,6 +11,7 @@ import yaml
 
 import simfair
 from simfair.cli.compose import CONF
+from simfair.data.table import read_dataset
 from simfair.settings.data import Layout
 from tests.data.samples import ITEMS, LOG, LONG_ID, START, changed, loaded, refusal, stamp, text, write
 
@@ -253,3 +254,18 @@ def test_the_command_line_names_its_own_keys(tmp_path):
 def test_python_and_the_command_line_share_their_defaults():
     config = yaml.safe_load((CONF / "data" / "table.yaml").read_text())
     assert Layout().model_dump() == {key: config[key] for key in Layout.model_fields}
+
+
+def test_slates_keep_their_rows_together_and_in_order():
+    log = pd.DataFrame(
+        {"request": [*"abab"], "item": [1, 2, 3, 1], "position": [2, 1, 1, 2], "click": [1, 0, 0, 1]}
+    ).assign(time=START, watched=[5, 6, 7, 8], arm=[*"xyxy"])
+    items = pd.DataFrame({"item": [1, 2, 3], "group": [*"ppq"], "expires": [START + 9, None, None]})
+    dataset = read_dataset(log, items, by="arm", columns={"value": "watched"})
+    found = dataset.log
+    assert found.position.tolist() == [0, 1, 0, 1]
+    rows = zip(found.request, dataset.segments[found.segment], found.value, strict=True)
+    assert sorted(rows) == [(0, "x", 0), (0, "x", 5), (1, "y", 0), (1, "y", 8)]
+    assert dataset.catalogue.expires.tolist() == [START + 9, np.inf, np.inf]
+    assert dataset.listed
+    assert not read_dataset(log.merge(items)).listed
