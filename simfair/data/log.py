@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -62,6 +63,14 @@ class Catalogue:
         return np.bincount(self.group, by_item, self.n_groups).astype(np.float64, copy=False)
 
 
+class Attention(NamedTuple):
+    """The weights behind `Log.attention`."""
+
+    weights: Floats  # by position, the largest being 1
+    source: str  # given, random, pairs, items or default
+    error: float  # the standard error of a, if the weights should be multiplied by rank ** a
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """A system's log, its catalogue, and whatever is known of fair utility."""
@@ -77,6 +86,7 @@ class Dataset:
     counts: Mapping[str, int] = field(default_factory=dict)  # the same, in numbers
     listed: bool = True  # False: no item table was given, so items never shown are unknown
     segments: pd.Index | None = None  # the values of the column that the log was to be parted by
+    attention: Attention | None = None  # None: the logs have no positions
 
     @cached_property
     def n_users(self) -> int:
