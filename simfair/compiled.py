@@ -1,6 +1,7 @@
 """How the package's kernels are compiled and spread over the cores."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -15,7 +16,8 @@ from numba.extending import register_jitable
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 R = TypeVar("R")
-SHARED = Path(__file__).parent / "strategies"  # a kernel calls only into this folder and its own
+REORDER = {"reassoc", "contract"}
+_COMPILING: set[str] = set()  # the modules that have compiled functions
 
 
 def jit(function: F, **options: Any) -> F:
@@ -25,18 +27,40 @@ def jit(function: F, **options: Any) -> F:
 
 def vectorised(function: F) -> F:
     """Like `jit`, but a sum may be reordered to run in vector registers. Its order is fixed on compiling."""
-    return jit(function, fastmath={"reassoc", "contract"})
+    return jit(function, fastmath=REORDER)
+
+
+@cache
+def pointer(function: Callable[..., Any], signature: Any) -> Any:
+    """The function compiled as a first-class one, so that a kernel which is passed it need not be compiled again.
+
+    A user's is not kept on disk, since it may come from a notebook or read globals that have since changed.
+    """
+    ours = function.__module__.startswith("simfair.")
+    compile_ = numba.cfunc(signature, cache=ours, error_model="numpy", fastmath=REORDER)
+    return compile_(_stamped(function) if ours else function)
 
 
 def _stamped(function: F) -> F:
     """Numba names a kernel's cache after it, and sees changes to its own file but not to the files that it calls."""
-    function.__qualname__ += f"_{_checksum(Path(getfile(function)).parent)}{_checksum(SHARED)}"
+    sources = b"".join(map(_source, sorted(_reach(function.__module__, set()))))
+    _COMPILING.add(function.__module__)
+    function.__qualname__ += f"_{crc32(sources):08x}"
     return function
 
 
+def _reach(module: str, found: set[str]) -> set[str]:
+    """The module, and those from which it imports compiled functions, and so on."""
+    found.add(module)
+    for value in vars(sys.modules[module]).values():
+        if callable(value) and (home := getattr(value, "__module__", None)) in _COMPILING - found:
+            _reach(home, found)
+    return found
+
+
 @cache
-def _checksum(folder: Path) -> str:
-    return f"{crc32(b''.join(map(Path.read_bytes, sorted(folder.glob('*.py'))))):08x}"
+def _source(module: str) -> bytes:
+    return Path(getfile(sys.modules[module])).read_bytes()
 
 
 def inner(function: F) -> F:
@@ -44,6 +68,7 @@ def inner(function: F) -> F:
 
     Counting references to the arrays passed in would otherwise cost more than the step itself.
     """
+    _COMPILING.add(function.__module__)
     return register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, forceinline=True)(
         function
     )
@@ -51,7 +76,9 @@ def inner(function: F) -> F:
 
 def threads() -> int:
     """How many cores this job may use. A launcher that runs jobs side by side lowers OMP_NUM_THREADS."""
-    return int(os.environ.get("OMP_NUM_THREADS") or numba.config.NUMBA_DEFAULT_NUM_THREADS)  # type: ignore[attr-defined]
+    outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()  # it may list nested levels
+    asked = int(outermost) if outermost.isdecimal() else 0
+    return asked or numba.config.NUMBA_DEFAULT_NUM_THREADS  # type: ignore[attr-defined]
 
 
 def in_threads(work: Callable[[T], R], tasks: Iterable[T]) -> list[R]:

@@ -10,8 +10,8 @@ from pydantic import PositiveInt, model_validator
 from simfair.errors import SimfairError, suggest
 from simfair.settings import replay
 from simfair.settings.base import Share
-from simfair.strategies import Strategy
-from simfair.strategies.registry import BUILT_IN
+from simfair.strategies import BUILT_IN, Strategy
+
 
 MOST_SETTINGS = 100_000
 

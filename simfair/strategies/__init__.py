@@ -1,34 +1,34 @@
-"""Re-distribution strategies and live policies."""
+"""Strategies. Each is one file here and one config in conf/strategy/, and loads on first use."""
 
-from simfair.strategies.base import Strategy
-from simfair.strategies.custom import Custom
-from simfair.strategies.policies import LP, PMMF, FairCo, Price
-from simfair.strategies.two_level import TwoLevel
-from simfair.strategies.wang import (
-    PD,
-    FairnessEnsured,
-    FairnessOnly,
-    Linear,
-    QualityEnsured,
-    QualityOnly,
-    Random,
-    System,
-)
+from importlib import import_module
+from typing import Any
 
-__all__ = [
-    "LP",
-    "PD",
-    "PMMF",
-    "Custom",
-    "FairCo",
-    "FairnessEnsured",
-    "FairnessOnly",
-    "Linear",
-    "Price",
-    "QualityEnsured",
-    "QualityOnly",
-    "Random",
-    "Strategy",
-    "System",
-    "TwoLevel",
-]
+# The name in a config, then the module and the class.
+BUILT_IN = {
+    "system": "wang.System",
+    "random": "wang.Random",
+    "pd": "wang.PD",
+    "quality_only": "wang.QualityOnly",
+    "fairness_only": "wang.FairnessOnly",
+    "linear": "wang.Linear",
+    "quality_ensured": "wang.QualityEnsured",
+    "fairness_ensured": "wang.FairnessEnsured",
+    "two_level": "two_level.TwoLevel",
+    "lp": "lp.LP",
+    "fairco": "fairco.FairCo",
+    "pmmf": "pmmf.PMMF",
+    "price": "price.Price",
+}
+_BASES = ["base.Strategy", "custom.Custom", "priced.PriceStrategy", "slate.SlateStrategy"]
+_HOMES = {name: module for module, name in (path.split(".") for path in [*_BASES, *BUILT_IN.values()])}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'simfair.strategies' has no attribute {name!r}")
+    return getattr(import_module(f"simfair.strategies.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

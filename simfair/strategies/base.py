@@ -1,10 +1,12 @@
-"""What a strategy is. This module and the strategies' own import neither NumPy nor Numba."""
+"""What a strategy is. Checking settings imports this module, so it loads neither NumPy nor Numba."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import Field, dataclass, field, fields
+from functools import cache
+from inspect import signature
 from numbers import Real
 from typing import Any, ClassVar, Self
 
@@ -16,43 +18,65 @@ Formula = Callable[..., Any]
 TOLERANCE = 1e-12
 
 
-def parameter(default: float, low: float = 0.0, high: float = math.inf) -> Any:
+def parameter(default: float | None, low: float = 0.0, high: float = math.inf) -> Any:
     """A numeric field of a strategy, checked against its range."""
     return field(default=default, metadata={"range": (low, high)})
 
 
-@dataclass(frozen=True)
 class Strategy:
-    """A way to share out exposure. Its fields are its settings."""
+    """A way to share out exposure. Its settings are its constructor's arguments, kept under the same names."""
 
-    name: ClassVar[str]
+    name: ClassVar[str]  # by default the class's, in lower case
     uses_utility: ClassVar[bool] = True
     uses_users: ClassVar[bool] = False  # in a replay
 
+    def __init_subclass__(cls) -> None:
+        if "name" not in vars(cls):
+            cls.name = cls.__name__.lower()
+
     def __post_init__(self) -> None:
-        for setting in fields(self):
-            value = getattr(self, setting.name)
-            if "range" in setting.metadata:
-                low, high = setting.metadata["range"]
-                if not (isinstance(value, Real) and math.isfinite(value) and low <= float(value) <= high):
-                    wanted = f"of {low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
-                    raise SimfairError(f"{self.name}'s {setting.name} is {value!r}. Give a number {wanted}.")
-            elif isinstance(setting.default, bool) and not isinstance(value, bool):
-                raise SimfairError(f"{self.name}'s {setting.name} is {value!r}. Give true or false.")
+        """Check the fields of a dataclass."""
+        for setting in fields(self):  # type: ignore[arg-type]
+            if wanted := _wanted(setting, value := getattr(self, setting.name)):
+                raise SimfairError(f"{self.name}'s {setting.name} is {value!r}. Give {wanted}.")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in keys_of(type(self)) if hasattr(self, key)}
 
     @property
     def parameters(self) -> Mapping[str, Any]:
         """The numeric settings, which results record."""
-        return {f.name: getattr(self, f.name) for f in fields(self) if "range" in f.metadata}
+        return {k: v for k, v in self.settings.items() if isinstance(v, Real) and not isinstance(v, bool)}
 
     def with_parameters(self, values: Mapping[str, Any]) -> Self:
-        return replace(self, **values)
+        return type(self)(**{**self.settings, **values})
 
     def formulas(self) -> Formulas:
         """How this strategy chooses among groups. A policy that fills whole slates has no such rule."""
         raise SimfairError(
             f"{self.name} answers live requests and cannot replay a log. Use +experiment=live."
         )
+
+
+@cache
+def keys_of(kind: type) -> Mapping[str, Any]:
+    """The settings that a class takes, with their defaults."""
+    return {key: given.default for key, given in signature(kind).parameters.items()}
+
+
+def _wanted(setting: Field[Any], value: Any) -> str | None:
+    """What the field needs, if the value is not that."""
+    if "range" not in setting.metadata:
+        return "true or false" if isinstance(setting.default, bool) and not isinstance(value, bool) else None
+    if value is None and setting.default is None:
+        return None
+    (low, high), whole = setting.metadata["range"], setting.type in (int, "int")
+    fits = isinstance(value, Real) and math.isfinite(value) and low <= float(value) <= high
+    if fits and not (whole and value % 1):
+        return None
+    span = f"of {low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
+    return f"a {'whole ' * whole}number {span}"
 
 
 @dataclass(frozen=True)
