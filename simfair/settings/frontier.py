@@ -12,7 +12,6 @@ from simfair.settings import replay
 from simfair.settings.base import Share
 from simfair.strategies import BUILT_IN, Strategy
 
-
 MOST_SETTINGS = 100_000
 
 
