@@ -160,10 +160,10 @@ class TruePlatform:
 
     @cached_property
     def merit(self):
-        """Each group's share of utility, with each item counted for its time on offer."""
-        span = self.design.days * DAY
-        offered = np.clip(self.expires - START, 0, span) - np.clip(self.upload - START, 0, span)
-        return self._shares(self.group, self.utility * offered)
+        """Each group's share. Every moment's traffic is owed to the items then on offer, by their utility."""
+        moments = START + (np.arange(1_000) + 0.5) / 1_000 * self.design.days * DAY
+        owed = self.utility * self._on_offer(np.arange(self.design.items), moments[:, None])
+        return self._shares(self.group, (owed / owed.sum(axis=1, keepdims=True)).sum(axis=0))
 
     @cached_property
     def ratios(self):
