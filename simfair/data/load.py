@@ -2,6 +2,7 @@
 
 from importlib import import_module
 
+from simfair.data.attention import attend
 from simfair.data.log import Dataset
 from simfair.errors import SimfairError
 from simfair.settings.data import DataSettings
@@ -21,8 +22,9 @@ def load(settings: DataSettings, seed: int, *, merge: bool = True, by: str | Non
             raise SimfairError(
                 f"by={by}: data={settings.name} has no further columns. Use day, week or month."
             )
-        return source.read(settings, by)
-    return source.generate(settings, seed) if settings.name == "synthetic" else source.read(settings)
+        return attend(source.read(settings, by), settings.attention)
+    dataset = source.generate(settings, seed) if settings.name == "synthetic" else source.read(settings)
+    return attend(dataset, settings.attention)
 
 
 def reload(settings: DataSettings, first: Dataset, first_seed: int, seed: int) -> Dataset:

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 from pydantic import ValidationError
 
+from simfair.data.attention import attend
 from simfair.data.layout import Files, Source
 from simfair.data.log import Dataset, Log
 from simfair.errors import SimfairError, suggest
@@ -71,8 +72,9 @@ def read_dataset(
     """
     if isinstance(items, pd.Series):
         items = items.rename("group").rename_axis("item").reset_index()
+    weights = settings.pop("attention", None)
     layout = _layout({"min_group_items": 0} | settings)
-    dataset = Files(layout, section=None, by=by).dataset("the log", log, items, random)
+    dataset = attend(Files(layout, section=None, by=by).dataset("the log", log, items, random), weights)
     return replace(dataset, notes=tuple(note.replace("see data.", "see ") for note in dataset.notes))
 
 
