@@ -8,7 +8,9 @@ from simfair.errors import SimfairError
 from simfair.settings.data import DataSettings
 
 
-def load(settings: DataSettings, seed: int, *, merge: bool = True, by: str | None = None) -> Dataset:
+def load(
+    settings: DataSettings, seed: int, *, merge: bool = True, by: str | None = None, sample: bool = False
+) -> Dataset:
     """Read the source with the module of its name. Only synthetic data depends on `seed`.
 
     With `merge=False`, small groups stay apart unless `min_group_items` is a number. `by` names a column of

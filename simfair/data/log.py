@@ -63,6 +63,17 @@ class Catalogue:
         return np.bincount(self.group, by_item, self.n_groups).astype(np.float64, copy=False)
 
 
+class Totals(NamedTuple):
+    """Exact sums over a log too long to hold. Several entries may share an item, position and segment."""
+
+    item: Ints
+    rows: Ints
+    clicks: Ints
+    position: Ints | None = None
+    value: Floats | None = None
+    segment: Ints | None = None
+
+
 class Attention(NamedTuple):
     """The weights behind `Log.attention`."""
 
@@ -87,6 +98,7 @@ class Dataset:
     listed: bool = True  # False: no item table was given, so items never shown are unknown
     segments: pd.Index | None = None  # the values of the column that the log was to be parted by
     attention: Attention | None = None  # None: the logs have no positions
+    totals: Totals | None = None  # if `log` holds only a sample of the users, the sums over all of them
 
     @cached_property
     def n_users(self) -> int:
@@ -104,7 +116,7 @@ class Dataset:
             for ids in (self.user_ids, items.item_ids, items.group_names, self.segments)
         ]
         by_item = items.group, items.upload, items.expires, items.features, self.true_utility
-        return fingerprint(*columns, *labels, *by_item, self.listed)
+        return fingerprint(*columns, *labels, *by_item, self.listed, *(self.totals or ()))
 
     def require(self, purpose: str, *, users: bool = False, times: bool = False) -> None:
         """Refuse a purpose that needs a column which the source lacks."""

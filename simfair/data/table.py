@@ -64,6 +64,7 @@ def read_dataset(
     random: Source | None = None,
     *,
     by: str | None = None,
+    sample: bool = False,
     **settings: Any,
 ) -> Dataset:
     """A data set from DataFrames or files, with the settings of `data=table`. Small groups stay apart.
