@@ -48,6 +48,11 @@ def atomic(path: Path) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+def scratch_pattern(name: str) -> str:
+    """The glob of what `atomic` leaves of the file `name` when its process is killed."""
+    return f".{name}.{'[0-9a-f]' * 32}.part"
+
+
 def save_arrays(path: Path, arrays: Arrays) -> None:
     """Write an `.npz` file that holds no pickles."""
     with atomic(path) as scratch, scratch.open("wb") as file:
@@ -71,7 +76,7 @@ def cached(name: str, build: Callable[[], Arrays]) -> Arrays:
     with FileLock(path.with_suffix(".lock")):
         with suppress(*UNREADABLE):
             return load_arrays(path)
-        for scratch in path.parent.glob(f".{path.name}.*.part"):  # of a job that was killed
+        for scratch in path.parent.glob(scratch_pattern(path.name)):  # of a job that was killed
             scratch.unlink()
         arrays = build()
         save_arrays(path, arrays)

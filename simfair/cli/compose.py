@@ -7,11 +7,10 @@ from typing import Any
 
 import hydra
 import yaml
-from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig, Node, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from simfair.cli.configs import CONF, options, refuse_shadowed
@@ -24,6 +23,16 @@ _HINTS = {
     "data": " For your own file, write data=table data.log=FILE.",
     "recommender": " For one of RecBole's, write recommender=recbole recommender.model=NAME.",
 }
+
+
+def _default(*, _parent_: DictConfig, _node_: Node) -> Any:
+    """`gain: ${default:}` in a strategy's config is the default that the strategy's class gives `gain`."""
+    from simfair.strategies import registry
+
+    return registry.default(_parent_["name"], str(_node_._key()))
+
+
+OmegaConf.register_new_resolver("default", _default, replace=True)
 
 
 @contextmanager
@@ -70,8 +79,19 @@ def compose(overrides: Sequence[str]) -> DictConfig:
     return config
 
 
-def config_loader() -> Any:
-    return GlobalHydra.instance().config_loader()
+def without_hydra(config: DictConfig) -> DictConfig:
+    return OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+
+
+def resolved(config: DictConfig) -> Any:
+    """The job's settings as plain values."""
+    try:
+        return OmegaConf.to_container(without_hydra(config), resolve=True)
+    except OmegaConfBaseException as error:
+        cause = str(error).partition("\n")[0]
+        raise SimfairError(
+            f"Cannot work out {error.full_key}: {cause}. For a literal ${{, write \\${{."
+        ) from None
 
 
 def _no_option(error: MissingConfigException) -> str:

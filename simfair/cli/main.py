@@ -3,24 +3,54 @@
 import argparse
 import os
 import sys
+import textwrap
 from collections.abc import Sequence
 from io import TextIOWrapper
 from pathlib import Path
 from typing import NoReturn
 
 import hydra
-from omegaconf import OmegaConf
+import yaml
 
-from simfair.cli.compose import compose, composing, search_folders
-from simfair.cli.configs import CONF
-from simfair.cli.messages import EXPECTED, explained, warn
-from simfair.cli.overrides import key_of, quoted, repaired
+from simfair.cli.compose import compose, composing, resolved, search_folders
+from simfair.cli.configs import CONF, description, options
+from simfair.cli.output import EXPECTED, CheckFailedError, explained, rebuild, show_run, warn
+from simfair.cli.overrides import as_overrides, key_of, repaired
 from simfair.cli.single import run_once
-from simfair.cli.usage import usage
-from simfair.errors import SimfairError, suggest
+from simfair.cli.sweep import sweep
+from simfair.errors import SimfairError
 
-FAILED, INTERRUPTED = 1, 130
+FAILED, CHECK_FAILED, INTERRUPTED = 1, 3, 130
 _HYDRAS_OWN = ("--cfg", "-c", "--info", "-i", "--hydra-help", "--shell-completion", "-sc")
+_USAGE = """\
+simfair simulates item-exposure fairness in recommenders.
+
+Usage
+  python -m simfair +experiment=NAME [KEY=VALUE ...]       run one experiment
+  python -m simfair -m +experiment=NAME KEY=A,B,C [...]    run each combination
+  python -m simfair +experiment=NAME --help                list its settings
+  python -m simfair --report FOLDER                        rebuild a report
+
+Experiments
+{experiments}
+
+Choices
+{choices}
+
+Examples
+  python -m simfair +experiment=offline_kda
+  python -m simfair -m +experiment=offline_kda strategy=linear \\
+      strategy.alpha=0,0.5,1 hydra/launcher=joblib
+  python -m simfair +experiment=audit data=table data.log=impressions.csv \\
+      data.items=videos.csv data.columns.item=video_id
+
+Options
+  -m, --multirun        sweep over comma-separated values
+  --config-dir FOLDER   add a folder of your own configs
+  --cfg job             print the config and stop (--hydra-help lists more)
+  hydra.run.dir=FOLDER  where a run goes; by default runs/EXPERIMENT/TIME
+  hydra.sweep.dir=...   where a sweep goes; give the same folder to resume it
+  SIMFAIR_CACHE         the environment variable that moves the model cache"""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -30,10 +60,8 @@ class _Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str]) -> int:
     """The exit status of `python -m simfair` with these arguments."""
-    if isinstance(sys.stdout, TextIOWrapper):
-        sys.stdout.reconfigure(
-            errors="backslashreplace"
-        )  # a group's name may not fit the terminal's encoding
+    if isinstance(sys.stdout, TextIOWrapper):  # a group's name may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _dispatch(list(arguments))
         sys.stdout.flush()
@@ -42,6 +70,9 @@ def main(arguments: Sequence[str]) -> int:
         return INTERRUPTED
     except BrokenPipeError:  # as with `| head`; Python would complain again when it flushes at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except CheckFailedError as failure:
+        warn(f"Check failed: {failure}")
+        return CHECK_FAILED
     except EXPECTED as error:
         if os.environ.get("HYDRA_FULL_ERROR") == "1":
             raise
@@ -54,44 +85,43 @@ def _dispatch(arguments: list[str]) -> None:
     parser = _Parser(add_help=False, allow_abbrev=False)
     parser.add_argument("--help", "-h", action="store_true")
     parser.add_argument("--multirun", "-m", action="store_true")
-    parser.add_argument("--config-dir", "-cd", action="append", type=Path, default=[])
     parser.add_argument("--report", type=Path)
     if any(argument.partition("=")[0] in _HYDRAS_OWN for argument in arguments):
         sys.argv[1:] = arguments
         hydra.main(str(CONF), "config", version_base="1.3")(main)()  # these options print and run nothing
         return
-    flags, overrides = parser.parse_known_args(arguments)
-    for unknown in (text for text in overrides if text.startswith("-")):
-        known = ["--help", "--multirun", "--config-dir", "--report", "--cfg", "--info", "--hydra-help"]
-        raise SimfairError(
-            f"There is no option {unknown}. Settings are written key=value, as in seed=3. {suggest(unknown, known)}"
-        )
-    if flags.config_dir:
-        folders = ",".join(quoted(f"file://{folder.expanduser().resolve()}") for folder in flags.config_dir)
-        overrides.append(f"hydra.searchpath=[{folders}]")
+    flags, rest = parser.parse_known_args(arguments)
+    overrides = as_overrides(rest)
     if flags.help:
         _help(repaired(overrides))
     elif flags.report:
-        from simfair.cli.output import rebuild
-
         rebuild(flags.report.expanduser())
     elif flags.multirun or "hydra.mode=MULTIRUN" in overrides:
-        from simfair.cli.sweep import sweep
-
         sweep(overrides)
     else:
         folder, result = run_once(overrides)
-        from simfair.cli.output import show_run
-
         show_run(folder, result)
+        if failure := result.facts.get("failure"):
+            raise CheckFailedError(failure)
 
 
 def _help(overrides: list[str]) -> None:
     if "experiment" not in map(key_of, overrides):
-        print(usage(search_folders(overrides)))
+        print(_usage(search_folders(overrides)))
         return
     with composing():
         config = compose(overrides)
     print("# Change any of these with key=value, or section.key=value. The files in")
     print(f"# {CONF} say what each one means.")
-    print(OmegaConf.to_yaml(OmegaConf.masked_copy(config, [str(k) for k in config if k != "hydra"])), end="")
+    print(yaml.safe_dump(resolved(config), sort_keys=False, allow_unicode=True), end="")
+
+
+def _usage(folders: Sequence[Path]) -> str:
+    experiments = [_entry(name, description(path)) for name, path in options("experiment", folders).items()]
+    groups = ("data", "recommender", "strategy", "utility")
+    choices = [_entry(f"{group}=", ", ".join(options(group, folders))) for group in groups]
+    return _USAGE.format(experiments="\n".join(experiments), choices="\n".join(choices))
+
+
+def _entry(name: str, text: str) -> str:
+    return textwrap.fill(f"  {name:18}  {text}", 80, subsequent_indent=" " * 22)

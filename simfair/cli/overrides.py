@@ -3,13 +3,15 @@
 import os
 import re
 from collections.abc import Iterable
+from pathlib import Path
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.core.override_parser.types import Quote, QuotedString
 from hydra.errors import HydraException
 
-from simfair.errors import SimfairError
+from simfair.errors import SimfairError, suggest
 
+OPTIONS = ("--help", "--multirun", "-m", "--config-dir", "--report", "--cfg", "--info", "--hydra-help")
 _KEY = re.compile(r"(\+{0,2}|~)[\w./@-]+", re.ASCII)
 _SLIPS = {
     r"^experiment=": "+experiment=",
@@ -29,13 +31,33 @@ def key_of(override: str) -> str:
     return override.partition("=")[0].lstrip("+~")
 
 
+def as_overrides(arguments: Iterable[object]) -> list[str]:
+    """Settings and any `--config-dir FOLDER`, as Hydra's overrides."""
+    overrides, folders, rest = [], [], iter(arguments)
+    for argument in rest:
+        if not isinstance(argument, str):
+            raise SimfairError(
+                f"Give each setting as an argument, as in run('seed=1', 'repeats=2'), not {argument!r}."
+            )
+        if option := re.fullmatch(r"(?:--config-dir|-cd)(?:[= ](.+))?", argument):
+            if not (folder := option[1] or next(rest, None)):
+                raise SimfairError("--config-dir needs a folder. See python -m simfair --help.")
+            folders.append(quoted(f"file://{Path(str(folder)).expanduser().resolve()}"))
+        elif argument.startswith("-"):
+            raise SimfairError(
+                f"There is no option {argument}. Settings are written key=value, as in seed=3. "
+                + suggest(argument, OPTIONS)
+                if argument not in OPTIONS
+                else f"{argument} works on the command line only. From Python, call simfair.run for each job."
+            )
+        else:
+            overrides.append(argument)
+    return [*overrides, f"hydra.searchpath=[{','.join(folders)}]"] if folders else overrides
+
+
 def repaired(overrides: Iterable[str], *, sweep: bool = False) -> list[str]:
     """Quote the paths and names that Hydra cannot read bare, and forgive the common slips in choosing a config."""
     texts = list(overrides)
-    for other in (text for text in texts if not isinstance(text, str)):
-        raise SimfairError(
-            f"Give each setting as an argument, as in run('seed=1', 'repeats=2'), not {other!r}."
-        )
     for slip, meant in _SLIPS.items():
         texts = [re.sub(slip, meant, text) for text in texts]
     return [_repaired(text, sweep) for text in texts]

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from omegaconf import DictConfig, OmegaConf
 
 from simfair.cli.compose import compose, composing
-from simfair.cli.messages import warn
-from simfair.cli.overrides import repaired
+from simfair.cli.output import warn
+from simfair.cli.overrides import as_overrides, repaired
 from simfair.cli.validate import validate
 from simfair.settings.run import RunSettings
 
@@ -18,15 +18,15 @@ if TYPE_CHECKING:
     from simfair.results.result import Result
 
 
-def settings_for(*overrides: str) -> RunSettings:
-    """The checked settings that these overrides give."""
+def settings_for(*arguments: str | Path) -> RunSettings:
+    """The checked settings that these arguments give."""
     with composing():
-        return validate(compose(repaired(overrides)))
+        return validate(compose(repaired(as_overrides(arguments))))
 
 
-def run(*overrides: str) -> Result:
+def run(*arguments: str | Path) -> Result:
     """Run an experiment as the command line does, write its folder, and return its result."""
-    return run_once(overrides)[1]
+    return run_once(as_overrides(arguments))[1]
 
 
 def run_once(overrides: Sequence[str]) -> tuple[Path, Result]:
@@ -34,14 +34,11 @@ def run_once(overrides: Sequence[str]) -> tuple[Path, Result]:
         config = compose(repaired(overrides))
     settings = validate(config)
 
-    from simfair.cli.job import finished_runs, run_job
+    from simfair.cli.job import run_job
     from simfair.results.folder import read_result
 
     wanted, chosen = output_folder(config.hydra.run)
-    finished = (
-        {key: folder for key, folder in finished_runs(wanted).items() if folder == wanted} if chosen else {}
-    )
-    folder, result = run_job(settings, overrides, wanted, finished, exactly=chosen)
+    folder, result = run_job(settings, overrides, wanted, exactly=chosen)
     if result is None:
         warn(f"{folder} holds this run already, so it was not run again.")
     return folder, result or read_result(folder)

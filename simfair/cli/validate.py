@@ -9,9 +9,9 @@ from typing import Any
 
 from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
 from pydantic import ValidationError
 
+from simfair.cli.compose import resolved
 from simfair.cli.configs import CONF, PACKAGE, options
 from simfair.errors import SimfairError, suggest
 from simfair.settings.base import flatten
@@ -20,7 +20,7 @@ from simfair.settings.run import RunSettings
 
 def validate(config: DictConfig) -> RunSettings:
     """Check every value against the schema of the config's procedure."""
-    values = _resolved(config)
+    values = _complete(resolved(config))
     if isinstance(values.get("strategies"), list):
         values["strategies"] = _with_own_strategies(values["strategies"])
     if str(Path.cwd()) not in sys.path:
@@ -34,15 +34,7 @@ def validate(config: DictConfig) -> RunSettings:
         raise SimfairError("\n".join(_explain(key, found) for key, found in problems.items())) from None
 
 
-def _resolved(config: DictConfig) -> dict[str, Any]:
-    task = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
-    try:
-        values: Any = OmegaConf.to_container(task, resolve=True)
-    except OmegaConfBaseException as error:
-        cause = str(error).partition("\n")[0]
-        raise SimfairError(
-            f"Cannot work out {error.full_key}: {cause}. For a literal ${{, write \\${{."
-        ) from None
+def _complete(values: dict[str, Any]) -> dict[str, Any]:
     if values.get("procedure") == "???":
         raise SimfairError(
             "The experiment's config sets no procedure. Start the file with `# @package _global_`, and put a "

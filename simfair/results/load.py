@@ -4,7 +4,8 @@ import json
 import os
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,13 +13,23 @@ import pandas as pd
 import pyarrow as pa
 
 from simfair.errors import SimfairError, suggest
-from simfair.results.parquet import read_arrow, stack
-from simfair.results.record import Record, read_record, run_folders, settings_key
+from simfair.results.parquet import read_arrow, read_table, stack
+from simfair.results.record import Record, read_record, release, run_folders, settings_key
 from simfair.settings.base import flatten
 from simfair.storage import UNREADABLE
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 MANY_ROWS = 1_000_000
+
+
+class _Tables(dict[str, pd.DataFrame]):
+    """A run's tables, each read when it is first asked for."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def __missing__(self, name: str) -> pd.DataFrame:
+        return self.setdefault(name, read_table(self.folder / f"{name}.parquet"))
 
 
 class Run(NamedTuple):
@@ -28,6 +39,10 @@ class Run(NamedTuple):
     @property
     def settings(self) -> dict[str, Any]:
         return flatten(self.record["config"])
+
+    @property
+    def tables(self) -> Mapping[str, pd.DataFrame]:
+        return _Tables(self.folder)
 
 
 def load_runs(
@@ -67,8 +82,10 @@ def load_runs(
 def find_runs(path: Paths) -> tuple[list[Run], dict[Path, str]]:
     """The finished runs at or below `path`, and what is wrong with each of the others."""
     roots = [Path(root).expanduser() for root in ([path] if isinstance(path, str | os.PathLike) else path)]
-    for root in filter(lambda root: not root.is_dir(), roots):
-        raise SimfairError(f"There is no folder {root}. Give one that holds runs, such as runs/offline_kda.")
+    if absent := [root for root in roots if not root.is_dir()]:
+        raise SimfairError(
+            f"There is no folder {absent[0]}. Give one that holds runs, such as runs/offline_kda."
+        )
     runs, left_out = [], {}
     for folder, finished in dict(found for root in roots for found in run_folders(root)).items():
         try:
@@ -91,15 +108,16 @@ def describe_left_out(left_out: dict[Path, str], most: int = 5) -> str:
 
 
 def _outdated(runs: Sequence[Run]) -> str:
-    """A sweep that was resumed after its data changed holds both sets of results."""
-    if len({run.record["fingerprint"] for run in runs}) < 2:
-        return ""
-    versions = {(run.folder.parent, settings_key(run.record), run.record["fingerprint"]) for run in runs}
-    for (parent, _), count in Counter(version[:2] for version in versions).items():
-        if count > 1:
-            return (
-                f"{parent} holds runs of the same settings on different data. `fingerprint` tells them apart."
-            )
+    """A sweep that was resumed after its data or simfair changed holds both sets of results."""
+    for origin, difference in (
+        (itemgetter("fingerprint"), "on different data. `fingerprint` tells them apart."),
+        (release, "from different versions of simfair. `run` tells them apart."),
+    ):
+        if len({origin(run.record) for run in runs}) > 1:
+            kinds = {(run.folder.parent, settings_key(run.record), origin(run.record)) for run in runs}
+            (parent, _), count = Counter(kind[:2] for kind in kinds).most_common(1)[0]
+            if count > 1:
+                return f"{parent} holds runs of the same settings {difference}"
     return ""
 
 
@@ -109,8 +127,8 @@ def _with_settings(parts: list[pa.Table], runs: Sequence[Run], wanted: Sequence[
     each = pd.DataFrame([{key: _scalar(value) for key, value in run.settings.items()} for run in runs])
     if wanted is not None:
         wanted = [wanted] if isinstance(wanted, str) else list(wanted)
-        for key in filter(lambda key: key not in each, wanted):
-            raise SimfairError(f"No run has the setting {key!r}. {suggest(key, each.columns)}")
+        if unknown := [key for key in wanted if key not in each]:
+            raise SimfairError(f"No run has the setting {unknown[0]!r}. {suggest(unknown[0], each.columns)}")
         each = each[wanted]
     else:  # `strategy` is null in a run that compares its whole set, and has keys below it in others
         each = each.drop(columns=[key for key in each if f"{key}.name" in each and each[key].isna().all()])

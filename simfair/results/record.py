@@ -5,6 +5,7 @@ import os
 import platform
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
+from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
@@ -41,10 +42,18 @@ def new_record(config: Mapping[str, Any], data_fingerprint: str, overrides: Sequ
         "config": config,
         "fingerprint": data_fingerprint,
         "versions": {"python": platform.python_version(), **{name: _version(name) for name in _PACKAGES}},
+        "code": _code(),
         "started": datetime.now().astimezone().isoformat(timespec="seconds"),
     }
 
 
+@cache
+def _code() -> str:
+    """A digest of the package's source. Installs from different commits may share a version number."""
+    return fingerprint(*map(Path.read_bytes, sorted(Path(__file__).parents[1].rglob("*.py"))))[:8]
+
+
+@cache
 def _version(package: str) -> str:
     try:
         return version(package)
@@ -58,9 +67,14 @@ def settings_key(record: Record) -> str:
     return fingerprint(json.dumps(config, sort_keys=True))
 
 
+def release(record: Record) -> str:
+    """The simfair that made the run."""
+    return "+".join(filter(None, (record["versions"]["simfair"], record.get("code"))))
+
+
 def identity(record: Record) -> str:
-    """Equal for runs of the same settings on the same data."""
-    return settings_key(record) + record["fingerprint"]
+    """Equal for runs of the same settings on the same data, by the same simfair."""
+    return fingerprint(settings_key(record), record["fingerprint"], release(record))
 
 
 def _plainest(number: float) -> float:
@@ -82,7 +96,7 @@ def read_record(folder: Path) -> Record:
         content = (folder / RECORD).read_bytes()
         record = json.loads(content, object_hook=_restored if b'"float":' in content else None)
         newer = record["format"] > FORMAT
-        if not newer and (lacking := {"config", "fingerprint", "files"} - record.keys()):
+        if not newer and (lacking := {"config", "fingerprint", "files", "versions"} - record.keys()):
             raise KeyError(min(lacking))
     except (OSError, ValueError, LookupError, TypeError) as error:
         raise SimfairError(f"Cannot read {folder / RECORD} ({error}). Run that experiment again.") from None

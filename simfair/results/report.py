@@ -1,18 +1,20 @@
 """A View as one self-contained page, with its figures and their numbers beside it."""
 
+import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
+from os.path import lexists
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import unquote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from simfair.results.figures.export import export
-from simfair.results.layout import is_numeric
 from simfair.results.record import Record
 from simfair.results.spreadsheet import write_csv
-from simfair.results.text import as_typed, visible
+from simfair.results.text import as_typed, is_numeric, visible
 from simfair.results.view import Table, View
 from simfair.settings.base import flatten
 from simfair.storage import atomic
@@ -20,6 +22,8 @@ from simfair.storage import atomic
 REPORT = "report.html"
 MOST_ROWS = 1000
 LONG_TEXT = 40
+FORMATS = ("svg", "pdf", "csv")  # of each figure's files
+_OWN_PAGE = '<p class="kicker">simfair · '
 
 
 class JobEntry(NamedTuple):
@@ -29,13 +33,47 @@ class JobEntry(NamedTuple):
 
 
 def report_files(view: View) -> list[str]:
-    return [
-        REPORT,
-        *(f"figures/{chart.name}.{kind}" for chart in view.charts for kind in ("svg", "pdf", "csv")),
-    ]
+    return [REPORT, *(f"figures/{chart.name}.{kind}" for chart in view.charts for kind in FORMATS)]
 
 
-def write_run_report(folder: Path, view: View, record: Record) -> None:
+def report_in(folder: Path) -> Path | None:
+    """The page that simfair wrote in `folder`, if there is one."""
+    page = _page(folder)
+    return page if page.exists() else None
+
+
+def files_of(page: Path) -> list[str]:
+    """The names, within its folder, of a page and its figures."""
+    return [page.name, *map(unquote, re.findall(r'<a href="(figures[^"]*)"', _text(page)))]
+
+
+def _numbered(name: str) -> Iterator[str]:
+    return (name if number == 1 else f"{name}_{number}" for number in count(1))
+
+
+def _text(path: Path) -> str:
+    return path.read_text("utf-8", "replace") if path.is_file() else ""
+
+
+def _page(folder: Path) -> Path:
+    """report.html, or report_2.html and so on if that is a file of the user's."""
+    pages = (folder / f"{name}.html" for name in _numbered("report"))
+    return next(page for page in pages if not lexists(page) or _OWN_PAGE in _text(page))
+
+
+def _figures(page: Path, view: View) -> Path:
+    """figures/, or figures_2/ and so on if a file of the user's would be replaced there."""
+    linked = files_of(page)
+
+    def is_free(folder: Path, name: str) -> bool:
+        own = f"{folder.name}/{name}.svg" in linked or f'id="simfair-{name}"' in _text(folder / f"{name}.svg")
+        return own or not any(lexists(folder / f"{name}.{kind}") for kind in FORMATS)
+
+    folders = (page.with_name(name) for name in _numbered("figures"))
+    return next(folder for folder in folders if all(is_free(folder, chart.name) for chart in view.charts))
+
+
+def write_run_report(folder: Path, view: View, record: Record) -> Path:
     provenance = {
         "Command": command(record["overrides"]),
         "Started": record["started"],
@@ -48,7 +86,7 @@ def write_run_report(folder: Path, view: View, record: Record) -> None:
         "Versions": versions(record),
     }
     kicker = f"simfair · {record['experiment']} · {record['started'][:10]}"
-    write_report(folder, view, kicker, record["notes"], provenance, flatten(record["config"]))
+    return write_report(folder, view, kicker, record["notes"], provenance, flatten(record["config"]))
 
 
 def command(overrides: Sequence[str]) -> str:
@@ -67,11 +105,15 @@ def write_report(
     provenance: Mapping[str, str],
     settings: Mapping[str, Any],
     jobs: Sequence[JobEntry] = (),
-) -> None:
-    charts = []
+) -> Path:
+    """Write the page and its figures, over none of the user's files, and return the page."""
+    from simfair.results.figures.sheet import export
+
+    path = _page(folder)
+    figures, charts = _figures(path, view), []
     for chart in view.charts:
-        svg = export(chart.draw(chart.numbers), folder / "figures", chart.name)
-        write_csv(chart.numbers, folder / "figures" / f"{chart.name}.csv")
+        svg = export(chart.draw(chart.numbers), figures, chart.name)
+        write_csv(chart.numbers, figures / f"{chart.name}.csv")
         charts.append((chart, Markup(svg[svg.index("<svg") :])))  # Matplotlib has escaped the text in it
     templates = Environment(
         loader=PackageLoader("simfair.results"),
@@ -84,14 +126,16 @@ def write_report(
         view=view,
         kicker=kicker,
         charts=charts,
+        figures=figures.name,
         tables=map(_laid_out, view.tables),
         jobs=jobs,
         notes=notes,
         provenance=provenance,
         settings={name: as_typed(value) for name, value in settings.items()},
     )
-    with atomic(folder / REPORT) as scratch:
+    with atomic(path) as scratch:
         scratch.write_text(page, "utf-8")
+    return path
 
 
 def _laid_out(table: Table) -> tuple[Table, list[tuple[object, str]], list[tuple[str, ...]]]:

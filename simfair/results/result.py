@@ -16,3 +16,5 @@ class Result:
     notes: Sequence[str] = ()  # what was dropped, merged or assumed, in sentences
     counts: Mapping[str, int] = field(default_factory=dict)  # dropped rows, fallbacks
     arrays: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # each stored as <name>.npz
+    files: Mapping[str, str] = field(default_factory=dict)  # other files, as text by name
+    procedure: str | None = None  # whose view shows it

@@ -12,6 +12,10 @@ _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[=+\-@\uff1d\uff0b\uff0d\uff20])")
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
+    path.write_bytes(as_csv(table).encode())
+
+
+def as_csv(table: pd.DataFrame) -> str:
     """Text that would run as a formula gets an apostrophe. The byte-order mark tells Excel that this is UTF-8."""
     if any(name is not None for name in table.index.names):
         table = table.reset_index()
@@ -19,7 +23,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         name: column.astype(object).map(_inert) for name, column in table.items() if column.dtype.kind == "O"
     }
     safe = pd.DataFrame({name: text.get(name, column) for name, column in table.items()})
-    safe.rename(columns=_inert).to_csv(path, index=False, encoding="utf-8-sig", lineterminator="\n")
+    return "\ufeff" + safe.rename(columns=_inert).to_csv(index=False, lineterminator="\n")
 
 
 def _inert(cell: object) -> object:

@@ -9,12 +9,12 @@ from rich.console import Console
 from rich.table import Table as Grid
 from rich.text import Text
 
-from simfair.results.layout import is_numeric
-from simfair.results.text import visible
+from simfair.results.text import is_numeric, visible
 from simfair.results.view import Table, View
 
 PROSE_WIDTH = 100
 MOST_ROWS = 60
+MOST_NOTES = 5
 NARROWEST_TEXT = 14
 GAP = 2
 _RULE = box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
@@ -38,8 +38,11 @@ def show(view: View, notes: Sequence[str] = (), console: Console | None = None) 
     if notes:
         console.print()
         _say(console, "Notes", "bold")
-    for note in notes:
+    shown = notes if len(notes) <= MOST_NOTES + 1 else notes[:MOST_NOTES]
+    for note in shown:
         _say(console, note, bullet="- ")
+    if len(shown) < len(notes):
+        _say(console, f"{len(notes) - len(shown):,} more are in the report.", "dim")
 
 
 def _say(console: Console, text: str, style: str = "", bullet: str = "") -> None:

@@ -1,10 +1,13 @@
-"""Users' text, made safe for wherever it is shown."""
+"""Text as the terminal and the report show it. Users' text is made safe first."""
 
 import json
 import re
+from collections.abc import Iterable
 
 # Control codes, and the marks that reverse the direction of the text after them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_NUMBER = re.compile(r"\s*([-+−<>]?\s?(\.?\d|inf\b|nan\b|∞)|[-–]?\W*$|n/a)")
+_WORDS = re.compile(r"[^\W\d_]{4}")
 
 
 def visible(text: object) -> str:
@@ -22,3 +25,8 @@ def as_typed(value: object) -> str:
     if isinstance(value, float):
         return f"{value:.12g}"
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False).replace('"', "")
+
+
+def is_numeric(cells: Iterable[str]) -> bool:
+    """Whether a column holds numbers and intervals, which are aligned right and never broken."""
+    return all(_NUMBER.match(cell) and not _WORDS.search(cell) for cell in cells)

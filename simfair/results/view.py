@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -35,3 +35,14 @@ class View:
     finding: str  # the answer in plain words; it comes first
     tables: Sequence[Table]
     charts: Sequence[Chart] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Headline:
+    """The figure by which a sweep compares its jobs. A view's module may define one as `HEADLINE`."""
+
+    name: str  # as in a sentence: "the error (RMSE)"
+    form: str  # for `str.format`
+    values: Callable[[Mapping[str, pd.DataFrame], Mapping[str, Any]], Mapping[str, float]]
+    """Of one run's tables and facts: a number for each series."""
+    note: str = ""

@@ -6,9 +6,23 @@ Nothing in this package may import NumPy, pandas or Numba: a wrong setting is re
 from collections.abc import Mapping
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from simfair.errors import SimfairError
+
+FEWEST_HALVES = 5
+
+
+def _enough_halves(halves: int) -> int:
+    if 0 < halves < FEWEST_HALVES:
+        raise SimfairError(f"halves={halves} is too few. Give {FEWEST_HALVES} or more, or 0 for none.")
+    return halves
+
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Halves = Annotated[int, Field(ge=0, le=1000), AfterValidator(_enough_halves)]
+Repeats = Annotated[int, Field(ge=1, le=10_000)]
+Seed = Annotated[int, Field(ge=0, le=10**18)]  # with its repeats, it fits a column of int64
 
 
 class Settings(BaseModel):

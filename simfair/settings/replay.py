@@ -2,22 +2,22 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from simfair.errors import SimfairError
+from simfair.settings.base import FEWEST_HALVES, Halves  # noqa: F401
 from simfair.settings.comparison import ComparisonSettings
 from simfair.settings.recommender import RecommenderSettings
 from simfair.strategies import PD
 
 SYNTHETIC_SEEDS = 12
-FEWEST_HALVES = 5
 
 
 class Schema(ComparisonSettings):
     recommender: RecommenderSettings | None = None  # None replays the data set's own log
     until: Annotated[float, Field(gt=0, le=1)]
     groups: Literal["catalogue", "log"]
-    halves: Annotated[int, Field(ge=0)]
+    halves: Halves
     train_share: Annotated[float, Field(ge=0, lt=1)] | None
 
     @property
@@ -31,15 +31,6 @@ class Schema(ComparisonSettings):
         if given.get("repeats") is not None:
             return given
         return given | {"repeats": SYNTHETIC_SEEDS if given["data"].get("name") == "synthetic" else 1}
-
-    @field_validator("halves")
-    @classmethod
-    def _enough_halves(cls, halves: int) -> int:
-        if 0 < halves < FEWEST_HALVES:
-            raise SimfairError(
-                f"halves={halves} is too few. Give {FEWEST_HALVES} or more, or 0 for no intervals."
-            )
-        return halves
 
     @model_validator(mode="after")
     def _can_replay(self) -> Self:

@@ -1,8 +1,6 @@
 """Settings that every experiment has."""
 
-from pydantic import NonNegativeInt, PositiveInt
-
-from simfair.settings.base import Settings
+from simfair.settings.base import Repeats, Seed, Settings
 from simfair.settings.data import DataSettings
 
 
@@ -10,8 +8,8 @@ class RunSettings(Settings):
     experiment: str  # the name shown, and the folder under runs/
     procedure: str  # the module in settings, experiments and results.views that carries it out
     data: DataSettings
-    seed: NonNegativeInt
-    repeats: PositiveInt
+    seed: Seed
+    repeats: Repeats
     report: bool
     exposures: bool
 

@@ -6,6 +6,8 @@ from typing import Self
 
 from simfair.errors import SimfairError
 
+MOST = 10**9  # exposures
+
 
 @dataclass(frozen=True)
 class Warmup:
@@ -24,8 +26,8 @@ class Warmup:
         if share is not None and not (isinstance(share, Real) and 0 <= share <= 1):
             raise SimfairError(f"warmup is {share!r}. Give a share from 0 to 1, or use warmup_count.")
         for key, value in (("warmup_count", count), ("warmup_per_item", per_item)):
-            if value is not None and not (isinstance(value, Integral) and value >= 0):
-                raise SimfairError(f"{key} is {value!r}. Give a whole number, 0 or more.")
+            if value is not None and not (isinstance(value, Integral) and 0 <= int(value) <= MOST):
+                raise SimfairError(f"{key} is {value!r}. Give a whole number from 0 to {MOST:,}.")
         return cls(share, count, per_item) if rules else None
 
     def halved(self) -> "Warmup":

@@ -41,6 +41,13 @@ MISTAKES = [
     (["-m", KDA, "hydra/launcher=jobib"], "Did you mean 'joblib'?"),
     (["-m", KDA, "alpha=interval(0,1)"], "lists no values"),
     (["-m", KDA, "seed=range(1000)", "alpha=range(0,1,0.001)"], "1,000,000 jobs"),
+    (["-m", KDA, "seed=range(1000000000)"], "too many values"),
+    (["-m", KDA, "alpha=shuffle(range(0,1,1e-9))"], "too many values"),
+    (["-m", KDA, "halves=range(5,90000)"], "halves is 89999"),
+    ([KDA, f"halves={10**9}"], "less than or equal to 1000."),
+    ([KDA, f"repeats={10**9}"], "less than or equal to 10000."),
+    ([KDA, f"seed={2**63}"], "seed is 9223372036854775808"),
+    ([KDA, f"warmup_per_item={2**63}"], "Give a whole number from 0 to"),
 ]
 
 

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -7,6 +8,7 @@ import pytest
 import simfair
 from simfair.experiments import replay
 from simfair.results import folder as folders
+from simfair.results import report
 from tests.cli.small import SMALL, write_log
 
 
@@ -88,3 +90,67 @@ def test_ctrl_c_while_writing_exits_cleanly_and_the_next_run_clears_up(cli, monk
 def test_an_unwritable_folder_is_explained(cli):
     status, _, err = cli(*SMALL, "hydra.run.dir=log.csv/out")
     assert (status, "log.csv/out" in err, "Traceback" in err) == (1, True, False)
+
+
+@pytest.mark.parametrize("name", ["summary.parquet", "summary.csv"])
+def test_a_summary_of_the_users_does_not_open_the_folder_to_overwriting(cli, monkeypatch, name):
+    Path("out").mkdir()
+    Path("out", name).write_text("mine")
+    pd.read_csv("log.csv").to_parquet("out/exposures.parquet")
+    before = contents("out")
+    monkeypatch.setattr(replay, "run", None)  # refused before the work
+    status, _, err = cli(*SMALL, "data.log=out/exposures.parquet", "hydra.run.dir=out")
+    assert (status, f"would overwrite {Path('out', name)}" in err) == (1, True)
+    assert contents("out") == before
+
+
+def test_a_report_goes_beside_a_users_own_page_and_figures(cli):
+    Path("out/figures").mkdir(parents=True)
+    for name in ("report.html", "figures/trade_off.csv"):
+        Path("out", name).write_text("mine")
+    mine = contents("out")
+    for arguments in ([*SMALL, "report=true", "hydra.run.dir=out"], ["--report", "out"]):
+        assert cli(*arguments)[1].endswith(f"{Path('out/report_2.html')}\n")
+        assert mine.items() <= contents("out").items()
+    assert 'href="figures_2/trade_off.svg"' in Path("out/report_2.html").read_text("utf-8")
+    assert not Path("out/figures_3").exists()
+
+
+def test_a_rerun_draws_the_report_that_failed(cli, monkeypatch):
+    arguments = [*SMALL, "report=true", "hydra.run.dir=out"]
+    with monkeypatch.context() as patch:
+        patch.setattr(report, "write_csv", lambda *_: Path("absent/file").touch())
+        assert cli(*arguments)[0] == 1
+    monkeypatch.setattr(replay, "run", None)
+    assert cli(*arguments)[0] == 0
+    assert Path("out/report.html").exists()
+    assert Path("out/figures/trade_off.csv").exists()
+
+
+def test_other_files_are_stored_and_a_failed_check_has_its_own_status(cli, monkeypatch):
+    def checked(*given, run=replay.run):
+        result = run(*given)
+        return replace(result, files={"a.json": '"é"\r\n'}, facts={**result.facts, "failure": "Too low."})
+
+    monkeypatch.setattr(replay, "run", checked)
+    for _ in range(2):
+        status, out, err = cli(*SMALL, "hydra.run.dir=out")
+        assert (status, "linear" in out, err.endswith("Check failed: Too low.\n")) == (3, True, True)
+    assert simfair.run(*SMALL, "hydra.run.dir=out").files == {"a.json": '"é"\r\n'}
+    assert cli("-m", *SMALL, "alpha=0,1")[0] == 3
+
+
+@pytest.mark.parametrize("option", [["--config-dir", Path("my conf")], ["--config-dir=my conf"]])
+def test_run_takes_a_config_folder(option):
+    Path("my conf/strategy").mkdir(parents=True)
+    Path("my conf/strategy/mine.yaml").write_text("name: linear\nalpha: 0.125\n")
+    summary = simfair.run(*option, *SMALL, "strategy=mine").tables["summary"]
+    assert list(summary["alpha"].dropna()) == [0.125]
+
+
+def test_the_largest_seed_and_warm_up_are_handled(cli):
+    assert (
+        cli(*SMALL, f"seed={10**18}", "repeats=2", "halves=5", "recommender=pd", "recommender.epochs=1")[0]
+        == 0
+    )
+    assert "Shorten the warm-up" in cli(*SMALL, f"warmup_per_item={10**9}")[2]

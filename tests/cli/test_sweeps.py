@@ -5,12 +5,14 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from unittest import mock
 
 import pandas as pd
 import pytest
 
 import simfair
 from simfair.experiments import replay
+from simfair.results import record
 from tests.cli.small import ON_FILE, SMALL, write_log
 
 SWEEP = ["-m", *SMALL, "hydra.sweep.dir=out"]
@@ -83,10 +85,20 @@ def test_a_damaged_job_is_run_again_in_its_place(cli, ran):
     cli(*SWEEP, "strategy.alpha=0,0.5,1")
     whole = numbers("out", "snapshots")
     os.truncate("out/0/snapshots.parquet", 100)
-    Path("out/2/run.json").unlink()
+    Path("out/2/groups.parquet").unlink()
     cli(*SWEEP, "strategy.alpha=0,0.5,1")
     assert ran[3:] == [0, 1]
     pd.testing.assert_frame_equal(numbers("out", "snapshots"), whole)
+
+
+def test_a_job_that_lost_its_record_is_run_again_beside_files_that_may_be_anyones(cli, ran):
+    cli(*SWEEP, "strategy.alpha=0,1")
+    whole = numbers("out")
+    Path("out/1/run.json").unlink()
+    cli(*SWEEP, "strategy.alpha=0,1")
+    assert ran[2:] == [1]
+    with pytest.warns(UserWarning, match="unfinished"):
+        pd.testing.assert_frame_equal(numbers("out"), whole)
 
 
 def test_a_failed_job_does_not_stop_the_others(cli):
@@ -150,3 +162,38 @@ def test_a_stopped_sweep_resumes_to_the_numbers_of_an_undisturbed_one(cli, ran, 
     assert cli(*SWEEP, alphas)[0] == 0
     assert 0 not in ran
     pd.testing.assert_frame_equal(numbers("out", "exposures"), numbers("calm", "exposures"))
+
+
+def test_a_job_of_another_version_is_run_again_beside_it(cli, ran, monkeypatch):
+    cli(*SWEEP, "strategy.alpha=0.5")
+    monkeypatch.setattr(record, "_code", lambda: "changed")
+    cli(*SWEEP, "strategy.alpha=0.5")
+    assert ran == [0.5, 0.5]
+    with pytest.warns(UserWarning, match="different versions of simfair"):
+        assert simfair.load_runs("out")["run"].nunique() == 2
+
+
+def test_a_sweep_keeps_a_users_page(cli):
+    Path("out").mkdir()
+    Path("out/report.html").write_text("mine")
+    cli(*SWEEP, "strategy.alpha=0,1")
+    assert cli("--report", "out")[1].endswith(f"{Path('out/report_2.html')}\n")
+    assert Path("out/report.html").read_text() == "mine"
+
+
+def test_identical_sweeps_at_once_run_each_job_once():
+    processes = [start(*SWEEP, "strategy.alpha=0,0.5,1") for _ in range(2)]
+    said = "".join(process.communicate()[1] for process in processes)
+    assert [process.returncode for process in processes] == [0, 0]
+    assert (said.count(": done"), said.count("finished earlier")) == (3, 3)
+    assert sorted(path.name for path in Path("out").iterdir()) == ["0", "1", "2"]
+
+
+def test_hydras_callbacks_are_called(cli):
+    target = "hydra.experimental.callbacks.LogJobReturnCallback"
+    events = []
+    with mock.patch(
+        f"{target}.on_job_end", lambda *_, job_return, **__: events.append(job_return.return_value)
+    ):
+        cli(*SWEEP, "strategy.alpha=0,1", f"+hydra.callbacks.log._target_={target}")
+    assert [folder.name for folder in events] == ["0", "1"]

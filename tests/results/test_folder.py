@@ -13,7 +13,7 @@ from simfair.results.folder import claim, read_result
 from simfair.results.spreadsheet import write_csv
 from tests.results.stored import AWKWARD, store
 
-FORMAT_1 = Path(__file__).parent / "format_1"
+FORMAT_1 = Path(__file__).parent / "format_1/replay"
 
 
 def test_a_result_comes_back_exactly(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 import simfair
 from simfair.cli.main import main
 from simfair.cli.overrides import quoted
-from simfair.results.figures.export import export
+from simfair.results.figures.sheet import export
 from simfair.results.figures.style import canvas, plain
 from tests.cli.small import ON_FILE, write_log
 from tests.results.stored import AWKWARD

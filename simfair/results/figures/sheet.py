@@ -1,12 +1,13 @@
-"""The figure that every plotting function draws on."""
+"""The figure that every plotting function draws on, its fonts, and its files."""
 
+from functools import cache
 from io import BytesIO
+from pathlib import Path
 
+from matplotlib import font_manager, rc_context, rcParams
 from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-
-from simfair.results.figures.fonts import families
 
 
 class Sheet(Figure):
@@ -26,3 +27,57 @@ class Sheet(Figure):
         image = BytesIO()
         self.savefig(image, format="png", dpi=110)
         return image.getvalue()
+
+
+def export(figure: Figure, folder: Path, name: str) -> str:
+    """Write NAME.svg and NAME.pdf, with text kept as text and no dates, and return the SVG."""
+    folder.mkdir(exist_ok=True)
+    svg = folder / f"{name}.svg"
+    figure.set_gid(f"simfair-{name}")  # by which a later report knows that it may replace these files
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": name, "pdf.fonttype": 42}):
+        figure.savefig(svg, dpi=200, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+        figure.set_layout_engine(None)  # the layout is found, and finding it is most of the work
+        figure.savefig(folder / f"{name}.pdf", dpi=200, metadata={"CreationDate": None})
+    return svg.read_text("utf-8")
+
+
+def families(text: str) -> list[str]:
+    """The usual font families, then the installed ones that `text` also needs, as Chinese does."""
+    extra = (_family_for(character) for character in text if not _has(_usual(), character))
+    return [*rcParams["font.family"], *dict.fromkeys(filter(None, extra))]
+
+
+def drawable(text: str) -> str:
+    r"""`text` with each character that no installed font has spelled out, as in `\u4e2d`, not drawn as a box."""
+    return "".join(
+        c if _has(_usual(), c) or _family_for(c) else c.encode("unicode_escape").decode() for c in text
+    )
+
+
+def _usual() -> str:
+    return font_manager.findfont(font_manager.FontProperties())
+
+
+def _has(path: str, character: str) -> bool:
+    try:
+        return font_manager.get_font(path).get_char_index(ord(character)) != 0
+    except (OSError, RuntimeError):  # removed since Matplotlib listed it, or a bitmap font
+        return False
+
+
+@cache
+def _family_for(character: str) -> str | None:
+    return next((name for name, path in _installed() if _has(path, character)), None)
+
+
+@cache
+def _installed() -> list[tuple[str, str]]:
+    """Upright families of normal weight, sans-serif first. The "last resort" font has a box for everything."""
+    fonts = [
+        font for font in font_manager.fontManager.ttflist if font.style == "normal" and font.weight == 400
+    ]
+    names = {font.name for font in fonts if "resort" not in font.name.lower()}
+    in_order = sorted(
+        names, key=lambda name: ("Sans" not in name, "Mono" in name, not name.endswith("SC"), name)
+    )
+    return [(name, font_manager.findfont(font_manager.FontProperties(family=[name]))) for name in in_order]

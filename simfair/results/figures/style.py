@@ -55,7 +55,7 @@ def plain(text: object) -> str:
     """`text` as a label that Matplotlib neither reads as maths nor leaves out of a legend."""
     label = visible(text).replace("$", r"\$")
     if not label.isascii():
-        from simfair.results.figures.fonts import drawable
+        from simfair.results.figures.sheet import drawable
 
         label = drawable(label)
     return "\N{ZERO WIDTH SPACE}" + label if label.startswith("_") else label

@@ -1,63 +1,46 @@
 """A sweep of an experiment that compares no strategies: how its main figure moves from job to job."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from simfair.results.figures.ranking import label
 from simfair.results.figures.sweep import by_setting
 from simfair.results.sweep.jobs import Jobs, short
-from simfair.results.view import Chart, Table, View
+from simfair.results.view import Chart, Headline, Table, View
 
-
-class Headline(NamedTuple):
-    name: str
-    form: str
-    values: Callable[[Jobs], pd.DataFrame]  # gives `job`, `series` and `value`
-    note: str = ""
-
-
-def _fairness(jobs: Jobs) -> pd.DataFrame:
-    values = [run.record["facts"]["inverse_hhi"] for run in jobs.runs]
-    return pd.DataFrame({"job": jobs.varied.index, "series": "1/HHI", "value": values})
-
-
-def _error(jobs: Jobs) -> pd.DataFrame:
-    rows = jobs.table("summary")
-    keys = ["job", "estimator", "window", "steps"]
-    means = (
-        rows.assign(value=rows.get("rmse", np.nan)).groupby(keys, sort=False, dropna=False)["value"].mean()
-    )
-    return means.groupby(keys[:2], sort=False).min().reset_index().rename(columns={"estimator": "series"})
-
-
-def _cost(jobs: Jobs) -> pd.DataFrame:
-    rows = jobs.table("summary").query("case == 'all' and constraint != 'none'")
-    costs = (
-        rows["relative_cost"].fillna(np.inf).groupby([rows["job"], rows["constraint"].map(label)], sort=False)
-    )
-    medians = costs.agg(np.quantile, 0.5, method="inverted_cdf").replace(np.inf, np.nan)
-    return medians.rename_axis(["job", "series"]).reset_index(name="value")
-
-
+# Of the procedures whose view defines none.
 HEADLINES = {
-    "audit": Headline("group fairness (1/HHI)", "{:,.2f}", _fairness),
+    "audit": Headline("group fairness (1/HHI)", "{:,.2f}", lambda _, facts: {"1/HHI": facts["inverse_hhi"]}),
     "estimate_utility": Headline(
-        "the error (RMSE)", "{:.4f}", _error, "An estimator with windows has its best."
-    ),
-    "cost_of_fairness": Headline(
-        "the share of utility lost", "{:.2%}", _cost, "On all items. A dash is infeasible."
+        "the error (RMSE)",
+        "{:.4f}",
+        lambda tables, _: dict(
+            tables["summary"]
+            .groupby(["estimator", "window", "steps"], sort=False, dropna=False)["rmse"]
+            .mean()
+            .groupby("estimator", sort=False)
+            .min()
+        ),
+        "An estimator with windows has its best.",
     ),
 }
 
 
-def view(jobs: Jobs, title: str) -> View:
-    headline = HEADLINES[jobs.runs[0].record["procedure"]]
+def findings(jobs: Jobs, title: str) -> View:
+    """For an experiment that has no main figure."""
+    said = [run.record["finding"] for run in jobs.runs]
+    cells = pd.DataFrame({"Setting": jobs.labels(list(jobs.varied)).replace("", "-"), "Finding": said})
+    return View(title, f"{jobs.across()}, each has its own finding.", [Table("Each job", cells)])
+
+
+def view(jobs: Jobs, title: str, headline: Headline) -> View:
     keys = [key for key in jobs.varied if key != "seed"] or list(jobs.varied)
-    rows = headline.values(jobs)
+    figures = [
+        (job, series, value)
+        for job, run in enumerate(jobs.runs)
+        for series, value in headline.values(run.tables, run.record["facts"]).items()
+    ]
+    rows = pd.DataFrame(figures, columns=["job", "series", "value"]).astype({"value": float})
     rows["setting"] = rows["job"].map(jobs.labels(keys))
     means = rows.groupby(["setting", "series"], sort=False, as_index=False)["value"].mean()
     if means["value"].isna().all():

@@ -7,6 +7,7 @@ import pandas as pd
 
 from simfair.results.load import Run
 from simfair.results.parquet import read_arrow, stack
+from simfair.results.record import release
 from simfair.results.text import as_typed
 
 
@@ -20,7 +21,10 @@ class Jobs:
         self.varied = self._varied()
 
     def _varied(self) -> pd.DataFrame:
-        settings = self.settings.assign(fingerprint=[run.record["fingerprint"][:6] for run in self.runs])
+        settings = self.settings.assign(
+            fingerprint=[run.record["fingerprint"][:6] for run in self.runs],
+            version=[release(run.record) for run in self.runs],
+        )
         given = (text.partition("=")[0].lstrip("+") for run in self.runs for text in run.record["overrides"])
         keys = [key for name in dict.fromkeys(given) for key in (f"{name}.name", name) if key in settings]
         keys += sorted(settings, key=lambda key: not (key == "experiment" or key.endswith(".name")))

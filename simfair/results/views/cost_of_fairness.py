@@ -9,7 +9,7 @@ import pandas as pd
 
 from simfair.results.figures.ranking import cost_and_utility, distribution, label
 from simfair.results.result import Result
-from simfair.results.view import Chart, Table, View
+from simfair.results.view import Chart, Headline, Table, View
 
 KEY = "DPR, DTR and DIR: the worst-off group's exposure, exposure per utility and CTR per utility over the best-off's."
 BAND = "Lines are medians and bands span all the seeds. An infeasible seed counts as the costliest."
@@ -131,3 +131,14 @@ def _groups(groups: pd.DataFrame, seed: int | None) -> Table:
         "" if seed is None else f" (seed {seed})"
     )
     return Table(title, pd.DataFrame(cells), terminal=len(plain) <= LISTED)
+
+
+def _median_costs(tables: Mapping[str, pd.DataFrame], _: Mapping[str, Any]) -> dict[str, float]:
+    rows = tables["summary"].query("case == 'all' and constraint != 'none'")
+    costs = rows["relative_cost"].fillna(np.inf).groupby(rows["constraint"].map(label), sort=False)
+    return dict(costs.agg(np.quantile, 0.5, method="inverted_cdf").replace(np.inf, np.nan))
+
+
+HEADLINE = Headline(
+    "the share of utility lost", "{:.2%}", _median_costs, "On all items. A dash is infeasible."
+)
