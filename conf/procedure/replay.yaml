@@ -8,9 +8,9 @@ until: 0.2              # the share of the log to re-expose
 warmup: null            # a share of the log
 warmup_count: null      # a number of exposures
 warmup_per_item: null   # a number for each item
-alpha: 0.45             # of linear
-beta: 0.05              # of quality_ensured
-gamma: 0.85             # of fairness_ensured
+alpha: ${default:linear,alpha}
+beta: ${default:quality_ensured,beta}
+gamma: ${default:fairness_ensured,gamma}
 strategies: [random, quality_only, fairness_only, linear, quality_ensured, fairness_ensured, two_level]
 groups: catalogue       # the groups that fairness counts; `log` counts only those that occur in the log
 halves: 20              # half-samples of users behind the intervals on a fixed log; 0 for none

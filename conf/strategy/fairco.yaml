@@ -1,2 +1,2 @@
 name: fairco
-gain: 0.01   # λ: added to an expected click for each unit of lag in exposure per utility
+gain: ${default:fairco,gain}   # λ: added to an expected click for each unit of lag in exposure per utility

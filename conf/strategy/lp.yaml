@@ -1,2 +1,2 @@
 name: lp
-min_ratio: 0.8   # each group's exposure per utility is at least this share of the largest
+min_ratio: ${default:lp,min_ratio}   # each group's exposure per utility is at least this share of the largest

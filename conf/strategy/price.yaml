@@ -1,2 +1,2 @@
 name: price
-strength: 1   # percent of an average item's CTR given up for each percent of perfect fairness
+strength: ${default:price,strength}   # percent of an average item's CTR given up for each percent of perfect fairness

@@ -10,13 +10,14 @@ import yaml
 from hydra.core.hydra_config import HydraConfig
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException, MissingConfigException
-from omegaconf import DictConfig, Node, OmegaConf
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from simfair.cli.configs import CONF, options, refuse_shadowed
 from simfair.cli.overrides import key_of
 from simfair.errors import SimfairError, suggest
 from simfair.settings.base import flatten
+from simfair.strategies import registry
 
 _EXTRAS = {"submitit": "slurm", "ray": "ray"}
 _HINTS = {
@@ -25,14 +26,8 @@ _HINTS = {
 }
 
 
-def _default(*, _parent_: DictConfig, _node_: Node) -> Any:
-    """`gain: ${default:}` in a strategy's config is the default that the strategy's class gives `gain`."""
-    from simfair.strategies import registry
-
-    return registry.default(_parent_["name"], str(_node_._key()))
-
-
-OmegaConf.register_new_resolver("default", _default, replace=True)
+# `${default:fairco,gain}` in a config is the default that the strategy's class gives `gain`.
+OmegaConf.register_new_resolver("default", registry.default, replace=True)
 
 
 @contextmanager

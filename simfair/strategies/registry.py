@@ -41,7 +41,7 @@ def built_in(name: str) -> type[Strategy]:
 
 
 def default(name: str, key: str) -> Any:
-    """What `${default:}` stands for in a built-in strategy's config."""
+    """What `${default:NAME,KEY}` stands for in a built-in strategy's config."""
     return keys_of(built_in(name))[key]
 
 
