@@ -26,6 +26,10 @@ def group_fairness(exposure: Floats | Ints, utility: Floats) -> dict[str, float]
 
 def item_fairness(exposure: Floats | Ints) -> dict[str, float]:
     """The Gini coefficient of exposure over the whole catalogue, and the share of items shown at all."""
-    n = len(exposure)
-    gini = np.einsum("i,i", np.arange(1.0 - n, n, 2), np.sort(exposure)) / (n * exposure.sum())
-    return {"item_gini": float(gini), "coverage": int(np.count_nonzero(exposure)) / n}
+    return {"item_gini": gini(exposure), "coverage": int(np.count_nonzero(exposure)) / len(exposure)}
+
+
+def gini(values: Floats | Ints) -> float:
+    """The mean absolute difference between two values, over twice their mean."""
+    n = len(values)
+    return float(np.einsum("i,i", np.arange(1.0 - n, n, 2), np.sort(values)) / (n * values.sum()))
