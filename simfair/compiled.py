@@ -74,6 +74,16 @@ def inner(function: F) -> F:
     )
 
 
+@inner
+def logistic(logit: float) -> float:
+    """The logistic function, to 12 digits. It squares, since a call to exp would not be vectorised."""
+    x = min(max(logit, -40.0), 40.0) * (-1 / 1024)
+    odds = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x * (1 / 720))))))
+    for _ in range(10):
+        odds *= odds
+    return 1 / (1 + odds)
+
+
 def threads() -> int:
     """How many cores this job may use. A launcher that runs jobs side by side lowers OMP_NUM_THREADS."""
     outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()  # it may list nested levels
