@@ -64,7 +64,7 @@ def redistribute(
     elif isinstance(utility, Estimator):
         belief = utility.belief(records, catalogue, dataset.n_users)
     else:
-        belief = Belief(_by_item(utility, catalogue.item_ids, ', or "observed"'))
+        belief = Belief(_by_item(utility, catalogue.item_ids, items, ', or "observed"'))
     replayed = Replay(records, catalogue, first, pauses).run(strategy, belief, seed)
     return log.take(rows[replayed.order])
 
@@ -84,7 +84,9 @@ def evaluate(
     if groups not in ("catalogue", "log"):
         raise SimfairError(f'groups is {groups!r}. Give "catalogue" or "log".')
     dataset, rows = from_frames(exposures, items, keep_order=True)
-    evaluator = Evaluator.of(dataset, dataset.log, _by_item(utility, dataset.catalogue.item_ids), groups)
+    evaluator = Evaluator.of(
+        dataset, dataset.log, _by_item(utility, dataset.catalogue.item_ids, items), groups
+    )
     return pd.Series(next(evaluator.measure(rows.astype(np.int32), np.array([len(rows)]))), dtype=float)
 
 
@@ -100,21 +102,37 @@ def _strategy(given: Strategy | str | Formula) -> Strategy:
     raise SimfairError(f"strategy is {given!r}. Give one from simfair.strategies, its name, or a function.")
 
 
-def _by_item(utility: object, ids: pd.Index, alternative: str = "") -> Floats:
+def _by_item(utility: object, ids: pd.Index, items: Items, alternative: str = "") -> Floats:
     if not isinstance(utility, pd.Series | Mapping):
         shown = repr(utility) if isinstance(utility, str) else f"a {type(utility).__name__}"
         raise SimfairError(f"utility is {shown}. Give a Series indexed by item{alternative}.")
     given = pd.Series(utility)
-    for item in given.index[given.index.duplicated()]:
-        raise SimfairError(f"utility has the item {item!r} twice. Give one number for each item.")
-    places = given.index.get_indexer(ids)
-    for item in ids[places < 0]:
+    index = given.index
+    numbered = isinstance(utility, pd.Series) and (
+        isinstance(index, pd.RangeIndex) or index.equals(items.index)
+    )
+    if (
+        numbered
+        and index.name is None
+        and isinstance(items, pd.DataFrame)
+        and list(index[: len(ids)]) != list(ids)
+    ):
         raise SimfairError(
-            f"utility lacks {np.count_nonzero(places < 0):,} of the {len(ids):,} items, first {item!r}. "
+            "The index of utility seems to number rows, not to hold item ids. Index it by item, as with "
+            "items.set_index('item')['utility'], or if it does hold the ids, say so with .rename_axis('item')."
+        )
+    if index.has_duplicates:
+        twice = index[index.duplicated()].tolist()[0]
+        raise SimfairError(f"utility has the item {twice!r} twice. Give one number for each item.")
+    places = index.get_indexer(ids)
+    if lacking := ids[places < 0].tolist():
+        raise SimfairError(
+            f"utility lacks {len(lacking):,} of the {len(ids):,} items, first {lacking[0]!r}. "
             "Index it by item and give each a number, as with utility.reindex(items['item']).fillna(...)."
         )
     given = given.iloc[places]
     values = pd.to_numeric(given, errors="coerce").to_numpy(float, na_value=np.nan)
-    for item, value in given[~(np.isfinite(values) & (values >= 0))].items():
+    if (bad := ~(np.isfinite(values) & (values >= 0))).any():
+        item, value = next(given[bad].items())
         raise SimfairError(f"The utility of the item {item!r} is {value!r}. Give a finite number, 0 or more.")
     return values

@@ -21,7 +21,7 @@ read_columns("log.csv", {name: Column(name, kind) for name, kind in kinds.items(
 WHOLE = 'read_log("log.csv", "items.csv")'  # also joins the groups, and sorts ids and rows
 IMPORTS = """
 import duckdb, numba
-from simfair.data.columns import Column, read_columns
+from simfair.data.reading.columns import Column, read_columns
 from simfair.data.table import read_log
 """
 TIMED = """

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from simfair.arrays import Bools, Floats, Ints
+from simfair.data.headers import NOBODY, ROLES, matches
 from simfair.data.log import Catalogue, Dataset, Log
-from simfair.data.order import by_time
-from simfair.data.threads import together
+from simfair.data.order import by_time, together
 from simfair.errors import SimfairError, suggest
 
 DENSE_IDS = 8  # whole-number ids are looked up in an array if it is at most this many times their number
@@ -19,7 +19,8 @@ def from_frames(
 ) -> tuple[Dataset, Ints]:
     """Check and encode a log (item, click, perhaps user and time) and its items (item, group).
 
-    `items` may also be a Series of group by item. Item codes follow its order, and groups are never merged.
+    Columns are found as in files. `items` may also be a Series of group by item. Item codes follow its order,
+    and groups are never merged.
     Returns the data set and `order`: its row i is `log.iloc[order[i]]`. Rows are sorted stably by time,
     unless `keep_order` is set, when `time` counts rows. With `users=False` each row counts as its own user.
     """
@@ -30,12 +31,14 @@ def from_frames(
     catalogue = _catalogue(items)
     if log.empty:
         raise SimfairError("log has no rows.")
-    timed = "time" in log and not keep_order
+    people = _find(log, "user", "log") if users else None
+    when = None if keep_order else _find(log, "time", "log")
+    timed = when is not None
     item, (user, user_ids), click, (ticks, per_second) = together(
         lambda: _item_codes(_column(log, "item", "log"), catalogue.item_ids),
-        lambda: _users(_column(log, "user", "log")) if users and "user" in log else (None, None),
+        lambda: (None, None) if people is None else _users(people),
         lambda: _clicks(_column(log, "click", "log")),
-        lambda: _times(_column(log, "time", "log")) if timed else (np.arange(len(log)), 1),
+        lambda: (np.arange(len(log)), 1) if when is None else _times(when),
     )
     order, ticks = by_time(ticks)
     if order is None:
@@ -45,27 +48,43 @@ def from_frames(
         user = None if user is None else user.take(order)
     user = np.arange(len(log), dtype=np.int32) if user is None else user.astype(np.int32)
     time = ticks.astype(np.float64, copy=False) if per_second == 1 else ticks / per_second
-    more = {name: column.take(order) for name, column in _slates(log).items()}
-    return Dataset("the log", Log(user, item, time, click, **more), catalogue, user_ids, timed), order
+    return Dataset("the log", Log(user, item, time, click), catalogue, user_ids, timed), order
 
 
-def _slates(log: pd.DataFrame) -> dict[str, Ints]:
-    found = {}
-    if "request" in log:
-        found["request"] = _users(log["request"])[0].astype(np.int32)
-    if "position" in log and log["position"].dtype.kind in "iu":
-        found["position"] = (
-            (log["position"] - (log["position"].min() > 0)).clip(0, 2**15 - 1).to_numpy(np.int16)
+def item_table(groups: pd.Series) -> pd.DataFrame:
+    """Item and group, from a Series of group by item."""
+    index = groups.index
+    counted = isinstance(index, pd.RangeIndex) or (
+        index.dtype.kind == "i" and not index.is_monotonic_increasing and index.max() == len(index) - 1
+    )
+    if counted and index.name is None and groups.name is not None:
+        raise SimfairError(
+            f"items is the column {groups.name!r}, whose index seems to number rows. Give the whole DataFrame, "
+            "or if that index does hold the item ids, say so with .rename_axis('item')."
         )
-    return found
+    return groups.rename("group").rename_axis("item").reset_index()
 
 
-def _column(frame: pd.DataFrame, name: str, what: str) -> pd.Series:
-    if name not in frame:
-        raise SimfairError(f"{what} has no column {name!r}; rename one. {suggest(name, map(str, frame))}")
-    if frame[name].ndim > 1:
-        raise SimfairError(f"{what} has several columns named {name!r}; keep one.")
-    return frame[name]
+def _find(frame: pd.DataFrame, role: str, what: str) -> pd.Series | None:
+    found = matches(list(map(str, frame)), ROLES[role])
+    if len(found) > 1:
+        raise SimfairError(f"{what} has several columns named {frame.columns[found[0]]!r}; keep one.")
+    return frame.iloc[:, found[0]] if found else None
+
+
+def _column(frame: pd.DataFrame, role: str, what: str) -> pd.Series:
+    if (column := _find(frame, role, what)) is None:
+        raise SimfairError(f"{what} has no column {role!r}; rename one. {suggest(role, map(str, frame))}")
+    return column
+
+
+def _factorized(column: pd.Series, what: str, holds: str = "id", sort: bool = False) -> tuple[Ints, pd.Index]:
+    try:
+        return pd.factorize(column, sort=sort)
+    except (TypeError, NotImplementedError):
+        raise SimfairError(
+            f"{what}, column {column.name!r}: give each row one {holds}, not a list."
+        ) from None
 
 
 def _shown(value: Hashable) -> str:
@@ -83,34 +102,20 @@ def _refuse(bad: Bools, column: pd.Series, problem: str, what: str = "log") -> N
 
 def _catalogue(items: pd.DataFrame | pd.Series) -> Catalogue:
     if isinstance(items, pd.Series):
-        items = items.rename("group").rename_axis("item").reset_index()
+        items = item_table(items)
     if not isinstance(items, pd.DataFrame):
         raise SimfairError(f"items must be a DataFrame of item and group, not {type(items).__name__}.")
-    if "item" not in items and items.index.name == "item":
+    if _find(items, "item", "items") is None and items.index.name is not None:
         items = items.reset_index()
     item, group = _column(items, "item", "items"), _column(items, "group", "items")
     for column in item, group:
         _refuse(column.isna().to_numpy(), column, "is missing", "items")
-    try:
-        codes, names = pd.factorize(group, sort=True)
-    except TypeError:
-        raise SimfairError("items, column 'group': give each item one group, not a list.") from None
-    again = item.duplicated().to_numpy()
+    codes, names = _factorized(group, "items", "group", sort=True)
+    again = pd.Index(_factorized(item, "items")[0]).duplicated()
     if again.any():
         same = pd.DataFrame({"item": item.array, "group": codes}).duplicated().to_numpy()
         _refuse(again & ~same, item, "is in two groups; give each item one", "items")
-    upload, expires = (_offer(items[~again], name) for name in ("upload", "expires"))
-    ids = _plain(pd.Index(item[~again]))
-    return Catalogue(ids, codes[~again].astype(np.int32), _plain(names), upload, expires=expires)
-
-
-def _offer(items: pd.DataFrame, name: str) -> Floats | None:
-    if name not in items or not (known := items[name].notna() & (items[name] != np.inf)).any():
-        return None
-    ticks, per_second = _times(items[name][known])
-    seconds = np.full(len(items), ticks.min() / per_second if name == "upload" else np.inf)
-    seconds[known] = ticks / per_second
-    return seconds
+    return Catalogue(_plain(pd.Index(item[~again])), codes[~again].astype(np.int32), _plain(names))
 
 
 def _plain(index: pd.Index) -> pd.Index:
@@ -119,8 +124,12 @@ def _plain(index: pd.Index) -> pd.Index:
 
 
 def _users(column: pd.Series) -> tuple[Ints, pd.Index]:
-    codes, ids = pd.factorize(column)
-    _refuse(codes < 0, column, "is missing")
+    """Each row of a logged-out user is a user of its own."""
+    codes, ids = _factorized(column, "log")
+    nobody = np.append(np.zeros(len(ids), bool) if ids.dtype.kind in "iuf" else ids.isin(NOBODY), True)
+    if len(rows := np.flatnonzero(nobody[codes]) if nobody[:-1].any() or codes.min() < 0 else ()):
+        codes[rows] = len(ids) + np.arange(len(rows))
+        ids = ids.astype(object).append(pd.Index([f"(log row {row})" for row in rows], object))
     return codes, ids
 
 
@@ -131,7 +140,9 @@ def _item_codes(column: pd.Series, ids: pd.Index) -> Ints:
         codes = lookup.take(column.to_numpy())
     else:
         categorical = isinstance(column.dtype, pd.CategoricalDtype)
-        seen, values = (column.array.codes, column.array.categories) if categorical else pd.factorize(column)
+        seen, values = (
+            (column.array.codes, column.array.categories) if categorical else _factorized(column, "log")
+        )
         codes = np.append(ids.get_indexer(values), -1).astype(np.int32).take(seen)
     if codes.min(initial=0) < 0:
         _refuse(codes < 0, column, f"is not in items, whose ids have dtype {ids.dtype}")

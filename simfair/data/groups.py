@@ -1,4 +1,4 @@
-"""One group for each item: lists of labels are resolved, and tiny groups merged."""
+"""One group for each item: lists of labels are resolved, groups derived, and tiny groups merged."""
 
 import math
 import re
@@ -9,13 +9,18 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from simfair.arrays import Bools, Ints
+from simfair.arrays import Bools, Floats, Ints
 from simfair.data.ids import natural
 from simfair.data.notes import Notes, counted
+from simfair.errors import SimfairError
 
 Labels = tuple[str, ...]
 NO_GROUP = "(no group)"
 LISTED = re.compile(r"""'([^']*)'|"([^"]*)"|[^,\s][^,]*""")  # one member of a printed list
+QUOTED = re.compile(
+    r"""(?:(?:'[^']*'|"[^"]*")(?:,\s*|$))+"""
+)  # such a list without brackets, as RecBole writes it
+RECURRING = 2 / 3  # commas part labels if this share of the parts is also found in other cells
 TINY_SHARE = 0.01
 MOST_MERGED = 0.25  # when tiny groups hold more of the items than this, small is the norm
 
@@ -23,14 +28,17 @@ MOST_MERGED = 0.25  # when tiny groups hold more of the items than this, small i
 def split_labels(cells: Sequence[str], separator: str, notes: Notes) -> list[Labels]:
     """The labels in each cell. `separator` is a string, "none" or "auto".
 
-    Under "auto" a bar always separates, as does a comma in a list printed as ['A', 'B']. Elsewhere a comma or
-    semicolon may belong to a name ("Home, Garden"), so it separates only if some part also stands alone.
+    Under "auto" a bar always separates, as does a comma in a list printed as ['A', 'B'] or 'A', 'B'. Elsewhere a
+    comma or semicolon may belong to a name ("Home, Garden"), so it separates only on the column's evidence.
     """
     cells = [unicodedata.normalize("NFC", cell) for cell in cells]
-    if separator == "auto" and all(cell[0] + cell[-1] == "[]" for cell in cells if cell):
-        lists = [[match[match.lastindex or 0] for match in LISTED.finditer(cell[1:-1])] for cell in cells]
+    filled = list(filter(None, cells))
+    bracketed = separator == "auto" and all(cell[0] + cell[-1] == "[]" for cell in filled)
+    if bracketed or (separator in ("auto", " ") and all(map(QUOTED.fullmatch, filled))):
+        members = (LISTED.finditer(cell[1:-1] if bracketed else cell) for cell in cells)
+        lists = [[match[match.lastindex or 0] for match in found] for found in members]
     else:
-        mark = _separator(set(cells), notes) if separator == "auto" else separator
+        mark = _separator(set(filled), notes) if separator == "auto" else separator
         lists = [[cell] if mark == "none" else cell.split(mark) for cell in cells]
     return [tuple(dict.fromkeys(filter(None, map(str.strip, parts)))) for parts in lists]
 
@@ -38,9 +46,14 @@ def split_labels(cells: Sequence[str], separator: str, notes: Notes) -> list[Lab
 def _separator(cells: set[str], notes: Notes) -> str:
     if any("|" in cell for cell in cells):
         return "|"
-    whole = cells - {""}
     for mark in ";,":
-        if any(part.strip() in whole for cell in cells if mark in cell for part in cell.split(mark)):
+        lists = sorted(cell for cell in cells if mark in cell)
+        parts = Counter(part.strip() for cell in lists for part in cell.split(mark))
+        alone, again = len(parts.keys() & cells), sum(part in cells or n > 1 for part, n in parts.items())
+        if alone and (mark == ";" or all(map(str.isdigit, parts))):
+            return mark
+        if alone and again >= RECURRING * len(parts):
+            notes.say(f"Took a cell such as {lists[0]!r} as a list of labels (see data.group_separator).")
             return mark
     if lists := sorted(cell for cell in cells if "," in cell or ";" in cell):
         notes.say(f"Took a cell such as {lists[0]!r} as one label, not a list (see data.group_separator).")
@@ -78,6 +91,39 @@ def choose_groups(lists: Sequence[Labels], held: Ints, rule: str, notes: Notes) 
     for name in names[names.str.casefold().duplicated(keep=False)][:1]:
         notes.say(f"Groups whose names differ only in letter case, such as {name!r}, are kept apart.")
     return names.get_indexer(chosen).astype(np.int32)[held], names
+
+
+def tiers(
+    group: Ints, names: pd.Index, by: str, number: int, clicks: Floats, upload: Floats | None, notes: Notes
+) -> tuple[Ints, pd.Index]:
+    """Part the groups, as providers, by quantile of size, popularity or age. Equals stay together."""
+    if by != "age":
+        measure, unit = (
+            (np.bincount(group), "items") if by == "size" else (np.bincount(group, clicks), "clicks")
+        )
+    elif upload is None:
+        raise SimfairError("tiers=age needs each item's upload time. Name its column as columns.upload.")
+    else:
+        measure, unit = (upload.max() - pd.Series(upload).groupby(group).min().to_numpy()) // 86_400, "days"
+    named = measure[names != NO_GROUP]
+    tops = np.unique(np.quantile(named, np.arange(1, number + 1) / number, method="inverted_cdf"))
+    tier = np.where(names == NO_GROUP, len(tops), np.searchsorted(tops, measure))
+    spans = [
+        dict.fromkeys(f"{end:,.0f}" for end in (measure[tier == t].min(), top)) for t, top in enumerate(tops)
+    ]
+    labels = [f"{by} {t + 1} ({'–'.join(span)} {unit})" for t, span in enumerate(spans)]
+    notes.say(
+        f"Parted {counted(len(named), 'provider')} into {counted(len(tops), 'tier')} by quantile of {by}."
+    )
+    return tier.astype(np.int32)[group], pd.Index(labels + [NO_GROUP] * (NO_GROUP in names), dtype=str)
+
+
+def crossed(group: Ints, names: pd.Index, other: Ints, other_names: pd.Index) -> tuple[Ints, pd.Index]:
+    """A group for each pair that some item has."""
+    codes, pairs = pd.factorize(group.astype(np.int64) * len(other_names) + other, sort=True)
+    return codes.astype(np.int32), names[pairs // len(other_names)] + " × " + other_names[
+        pairs % len(other_names)
+    ]
 
 
 def merge_tiny(group: Ints, names: pd.Index, least: int | str, notes: Notes) -> tuple[Ints, pd.Index]:

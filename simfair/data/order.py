@@ -1,8 +1,19 @@
 """Rows in order of time. Every sort here packs key and row into one integer, which NumPy sorts fastest."""
 
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
 import numpy as np
+import pyarrow as pa
 
 from simfair.arrays import Floats, Ints
+
+
+def together(*tasks: Callable[[], Any]) -> list[Any]:
+    """Each task's result, from threads, as Arrow and NumPy release the GIL. Arrow's count obeys OMP_NUM_THREADS."""
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list(pool.map(lambda task: task(), tasks))
 
 
 def by_time(time: Ints | Floats) -> tuple[Ints | None, Ints | Floats]:
@@ -41,3 +52,9 @@ def by_keys(*keys: Ints) -> Ints:
         used += width
     order = _argsort(packed)
     return order[by_keys(*(key[order] for key in rest))] if rest else order
+
+
+def by_slate(time: Floats, slate: Ints, within: Sequence[Ints]) -> Ints:
+    """An order for rows sorted by time: the slates of one time are shuffled, and each is sorted by `within`."""
+    moment = np.append(0, np.cumsum(time[1:] != time[:-1]))
+    return by_keys(moment, np.random.default_rng(0).permutation(int(slate.max()) + 1)[slate], *within)

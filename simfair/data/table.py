@@ -1,35 +1,44 @@
-"""The user's own files, from the command line and from Python."""
+"""The user's own files and DataFrames, from the command line and from Python."""
 
 import logging
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
 from simfair.data.attention import attend
-from simfair.data.layout import Files, Source
+from simfair.data.frames import item_table
+from simfair.data.headers import matches
 from simfair.data.log import Dataset, Log
+from simfair.data.reading.logs import Files
+from simfair.data.reading.sheet import Source
 from simfair.errors import SimfairError, suggest
-from simfair.settings.data import ColumnNames, Layout, TableSettings
+from simfair.settings.data import ColumnNames, Events, Layout, TableSettings
 
 
-def read(settings: TableSettings, by: str | None = None) -> Dataset:
+def read(settings: TableSettings, **options: Any) -> Dataset:
     first = settings.log if isinstance(settings.log, str) else settings.log[0]
     name = Path(first).name + ("" if settings.log in (first, (first,)) else " and others")
-    return Files(settings, by=by).dataset(name, settings.log, settings.items, settings.random)
+    return Files(settings, **options).dataset(
+        name, settings.log, settings.items, settings.random, settings.clicks
+    )
 
 
 @dataclass(frozen=True, eq=False)
 class Frames:
     """What `read_log` found. It unpacks as `log, items`."""
 
-    log: pd.DataFrame  # item, click, and those of user, time (in seconds) and rating that the files have
-    items: pd.DataFrame  # item, group and perhaps upload
+    log: (
+        pd.DataFrame
+    )  # item, click, and any of user, time (in seconds), rating, request, position (from 1), value
+    items: pd.DataFrame  # item, group and perhaps upload and expires
     random: pd.DataFrame | None  # as `log`
-    notes: tuple[str, ...]  # what was skipped, merged or assumed
+    notes: tuple[str, ...]  # what was skipped or assumed
 
     def __iter__(self) -> Iterator[pd.DataFrame]:
         return iter((self.log, self.items))
@@ -42,41 +51,68 @@ def read_log(
 
         log, items = simfair.read_log("impressions.csv", "videos.csv", columns={"item": "video_id"})
 
-    Ids are text, as written, and rows are in order of time. Notes also go to the logger "simfair".
+    Ids are text, as written, and rows are in order of time. Small groups stay apart unless `min_group_items` is
+    given. Notes also go to the logger "simfair".
     """
-    dataset = Files(_layout(settings), section=None).dataset("the log", log, items, random)
-    notes = tuple(note.replace("see data.", "see ") for note in dataset.notes)
-    for note in notes:
+    dataset = _read(log, items, random, settings)[0]
+    for note in dataset.notes:
         logging.getLogger("simfair").warning(note)
     catalogue = dataset.catalogue
     listed = pd.DataFrame({"item": catalogue.item_ids, "group": catalogue.group_names[catalogue.group]})
-    if catalogue.upload is not None:
-        listed["upload"] = catalogue.upload
-    if catalogue.expires is not None:
-        listed["expires"] = catalogue.expires
+    for name, times in ("upload", catalogue.upload), ("expires", catalogue.expires):
+        if times is not None:
+            listed[name] = np.where(np.isinf(times), np.nan, times)
+    listed.attrs["listed"] = dataset.listed
     chance = None if dataset.random is None else _frame(dataset, dataset.random)
-    return Frames(_frame(dataset, dataset.log), listed, chance, notes)
+    return Frames(_frame(dataset, dataset.log), listed, chance, dataset.notes)
 
 
 def read_dataset(
     log: Source,
-    items: Source | None = None,
+    items: Source | pd.Series | None = None,
     random: Source | None = None,
     *,
     by: str | None = None,
     sample: bool = False,
+    attention: Any = None,
     **settings: Any,
 ) -> Dataset:
-    """A data set from DataFrames or files, with the settings of `data=table`. Small groups stay apart.
+    """As `load`, for DataFrames or files and the settings of `data=table`. Small groups stay apart.
 
-    `items` may be a Series of group by item. The ids and groups of a DataFrame keep their type.
+    `items` may be a Series of group by item. Ids and groups that are integers in a DataFrame stay so.
     """
-    if isinstance(items, pd.Series):
-        items = items.rename("group").rename_axis("item").reset_index()
-    weights = settings.pop("attention", None)
-    layout = _layout({"min_group_items": 0} | settings)
-    dataset = attend(Files(layout, section=None, by=by).dataset("the log", log, items, random), weights)
-    return replace(dataset, notes=tuple(note.replace("see data.", "see ") for note in dataset.notes))
+    items = item_table(items) if isinstance(items, pd.Series) else items
+    dataset, files = _read(log, items, random, settings, by=by, sample=sample)
+
+    def as_given(ids: Any, role: str, source: Source | None) -> Any:
+        if isinstance(source, pd.DataFrame) and ids is not None:
+            kinds = pd.concat([source[:0].index.to_frame(index=False), source[:0]], axis=1).dtypes
+            for i in matches(list(map(str, kinds.index)), files.column(role))[:1]:
+                if (
+                    getattr(kinds.iloc[i], "categories", np.array([], object)).dtype.kind in "iu"
+                    or kinds.iloc[i].kind in "iu"
+                ):
+                    with suppress(ValueError, OverflowError):  # as for the group of unlabelled items
+                        return pd.Index([int(name) for name in ids])
+        return ids
+
+    catalogue = replace(
+        dataset.catalogue,
+        item_ids=as_given(dataset.catalogue.item_ids, "item", log),
+        group_names=as_given(dataset.catalogue.group_names, "group", log if items is None else items),
+    )
+    listed = dataset.listed and getattr(items, "attrs", {}).get("listed", True)
+    users = as_given(dataset.user_ids, "user", log)
+    return attend(replace(dataset, catalogue=catalogue, user_ids=users, listed=listed), attention)
+
+
+def _read(
+    log: Source, items: Source | None, random: Source | None, settings: dict[str, Any], **options: Any
+) -> tuple[Dataset, Files]:
+    clicks = settings.pop("clicks", None)
+    files = Files(_layout({"min_group_items": 0} | settings), section=None, **options)
+    dataset = files.dataset("the log", log, items, random, clicks)
+    return replace(dataset, notes=tuple(note.replace("see data.", "see ") for note in dataset.notes)), files
 
 
 def _layout(settings: dict[str, Any]) -> Layout:
@@ -84,13 +120,12 @@ def _layout(settings: dict[str, Any]) -> Layout:
         return Layout(**settings)
     except ValidationError as error:
         first = error.errors()[0]
-        *within, key = map(str, first["loc"])
-        if first["type"] == "extra_forbidden":
-            known = (ColumnNames if within else Layout).model_fields
-            raise SimfairError(
-                f"read_log has no {'column' if within else 'setting'} {key!r}. {suggest(key, known)}"
-            ) from None
-        raise SimfairError(f"{first['loc'][0]} is {first['input']!r}. {first['msg']}.") from None
+        top, key = str(first["loc"][0]), str(first["loc"][-1])
+        if first["type"] == "extra_forbidden" and top != "where":
+            known = {"columns": ColumnNames, "events": Events}.get(top, Layout).model_fields
+            what = "column" if top == "columns" else "setting"
+            raise SimfairError(f"There is no {what} {key!r}. {suggest(key, known)}") from None
+        raise SimfairError(f"{top} is {first['input']!r}. {first['msg']}.") from None
 
 
 def _frame(dataset: Dataset, log: Log) -> pd.DataFrame:
@@ -102,7 +137,7 @@ def _frame(dataset: Dataset, log: Log) -> pd.DataFrame:
         "click": log.click,
         "rating": log.rating,
         "request": log.request,
-        "position": None if log.position is None else log.position.astype("int32") + 1,
+        "position": None if log.position is None else log.position + np.int32(1),
         "value": log.value,
     }
     return pd.DataFrame({name: column for name, column in columns.items() if column is not None}, copy=False)

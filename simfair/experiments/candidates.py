@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from simfair.data import yow
-from simfair.data.columns import Column, read_columns
-from simfair.data.files import matching, short
-from simfair.data.layout import Files
 from simfair.data.load import load
 from simfair.data.notes import Notes, counted
+from simfair.data.public import yow
+from simfair.data.reading.columns import Column, read_columns
+from simfair.data.reading.files import matching, short
+from simfair.data.reading.logs import Files
 from simfair.errors import SimfairError, suggest
 from simfair.settings.cost_of_fairness import MOVIELENS, Schema
 from simfair.settings.data import ABSENT, TableSettings

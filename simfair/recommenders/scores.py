@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from simfair.arrays import Ints
-from simfair.data.columns import Column, Table, read_columns
-from simfair.data.files import matching
 from simfair.data.log import Dataset
 from simfair.data.notes import counted
+from simfair.data.reading.columns import Column, Table, read_columns
+from simfair.data.reading.files import matching
 from simfair.recommenders.lists import Candidates, Task
 from simfair.settings.recommender import ScoresSettings
 from simfair.storage import fingerprint

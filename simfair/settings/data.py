@@ -1,8 +1,8 @@
 """The settings of each data source, told apart by `name`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from simfair.settings.base import Settings
 from simfair.settings.source import FileFormat, GroupedSettings, Grouping, Mark, SourceSettings
@@ -10,6 +10,26 @@ from simfair.settings.synthetic import SyntheticSettings
 
 ABSENT = "none"  # as a column's name: read no such column
 Paths = str | Annotated[tuple[str, ...], Field(min_length=1)]  # files or globs
+Value = bool | int | float | str | None
+
+
+class Span(Settings):
+    """Numbers, or ISO times, from `least` up to but not including `below`."""
+
+    least: float | str | None = None
+    below: float | str | None = None
+
+    def __repr__(self) -> str:
+        return " and ".join(
+            f"{word} {end}"
+            for word, end in (("at least", self.least), ("below", self.below))
+            if end is not None
+        )
+
+    __str__ = __repr__
+
+
+Condition = Value | Annotated[tuple[Value, ...], Field(min_length=1)] | Span
 
 
 class RatedSettings(GroupedSettings):
@@ -43,8 +63,15 @@ class KuaiRandSettings(GroupedSettings):
     edition: Literal["pure", "1k", "27k"] | None
     path: str | None
     tab: NonNegativeInt | None
-    group_by: str
-    max_rows: PositiveInt
+    group_by: str | tuple[str, str]
+    max_rows: PositiveInt | None
+
+
+class MindSettings(GroupedSettings):
+    name: Literal["mind"]
+    path: str
+    group_by: Literal["category", "subcategory"]
+    max_rows: PositiveInt | None
 
 
 class ColumnNames(Settings):
@@ -54,29 +81,59 @@ class ColumnNames(Settings):
     item: str | None = None
     time: str | None = None
     click: str | None = None
-    group: str | None = None
+    group: str | tuple[str, str] | None = None  # two are crossed
     upload: str | None = None
     expires: str | None = None
     request: str | None = None
-    position: str | None = None
+    position: str | None = None  # or "order": that of the list `shown`
     value: str | None = None  # read only when named
+    session: str | None = None  # stands in for a logged-out user
+    repeats: str | None = None  # how many exposures a row stands for
+    shown: str | None = None  # the list of a slate's items; read only when named
+    clicked: str | None = None  # the ids clicked in it, or "suffix": -1 or -0 at the end of each id shown
+    event: str | None = None
     catalogue_item: str | None = None  # the item table's id column, where it differs from the log's
 
-    @field_validator("item", "catalogue_item", "group")
+    @field_validator("item", "catalogue_item", "group", "shown", "event")
     @classmethod
-    def _needed(cls, header: str | None) -> str | None:
+    def _needed(cls, header: object) -> object:
         if header == ABSENT:
             raise ValueError("no log can be used without this column")
         return header
+
+
+class Events(Settings):
+    """The values of the event column that mean an exposure, and those that mean a click."""
+
+    shown: Condition = None
+    click: Condition = None
+
+    @model_validator(mode="after")
+    def _both_or_neither(self) -> Self:
+        if (self.shown is None) != (self.click is None):
+            raise ValueError("give both events.shown and events.click")
+        return self
 
 
 class Layout(FileFormat, Grouping):
     """How to understand a user's files."""
 
     columns: ColumnNames = ColumnNames()
+    events: Events = Events()
+    where: dict[str, Condition] | None = None  # by header
+    items_header: tuple[str, ...] | None = None  # as `header`, where the item table needs its own
     threshold: float | None = None
     group_separator: Mark = "auto"
     ties: Literal["shuffled", "file_order"] = "shuffled"
+
+    @field_validator("columns")
+    @classmethod
+    def _lists_named(cls, columns: ColumnNames) -> ColumnNames:
+        if columns.shown is None and (columns.position == "order" or columns.clicked):
+            raise ValueError(
+                "clicked and position=order go with shown, the column that lists a slate's items"
+            )
+        return columns
 
 
 class TableSettings(Layout, SourceSettings):
@@ -84,6 +141,7 @@ class TableSettings(Layout, SourceSettings):
     log: Paths
     items: Paths | None
     random: Paths | None
+    clicks: Paths | None = None
 
 
 class KwaiFairSettings(Layout, SourceSettings):
@@ -103,6 +161,7 @@ DataSettings = Annotated[
     | CoatSettings
     | YowSettings
     | KuaiRandSettings
+    | MindSettings
     | TableSettings
     | KwaiFairSettings
     | RecBoleDataSettings

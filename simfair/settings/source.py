@@ -28,6 +28,8 @@ class Grouping(Settings):
 
     multi_group: Literal["rarest", "first"] = "rarest"
     min_group_items: Literal["auto"] | NonNegativeInt = "auto"
+    tiers: Literal["size", "popularity", "age"] | None = None  # the labels name providers, parted by this
+    n_tiers: Annotated[int, Field(ge=2, le=100)] = 4
 
 
 class GroupedSettings(Grouping, SourceSettings):
@@ -40,10 +42,16 @@ class FileFormat(Settings):
     encoding: str | None = None
     delimiter: Mark | None = None
     header: tuple[str, ...] | None = None  # the columns' names, for a file that lacks them
+    quote: Literal["double", "backslash", "none"] | None = None  # how a quoted value holds a quote
     decimal: Annotated[Literal[".", ","], BY_NAME] | None = None
     time_format: str | None = None
     time_unit: Literal["s", "ms", "us", "ns", "days"] | None = None
-    max_rows: PositiveInt = MAX_ROWS
+    max_rows: PositiveInt | None = None
+
+    @property
+    def most_rows(self) -> int:
+        """The most rows that may be held in memory."""
+        return self.max_rows or MAX_ROWS
 
     @field_validator("encoding")
     @classmethod

@@ -14,7 +14,7 @@ LOG = [
     ["user", "item", "time", "click"],
     ["ann", "007", START + 10, 1],
     ["José", "7", START + 3_600, 0],
-    ["NA", "NA", START + 86_400, 1],
+    ["Nan", "NA", START + 86_400, 1],
     ["ann", LONG_ID, START + 86_400, 0],
     ["bob", "7", START + 86_400, 1],
     ["bob", LONG_ID[:-1] + "6", START + 20 * 86_400 + 55_555, 0],
@@ -54,11 +54,18 @@ def stamp(pattern, zone=UTC):
 
 def loaded(name, **keys):
     """The data set of `data=name`, with the defaults of its config file."""
-    overrides = [f"data.{key.replace('__', '.')}={_quoted(value)}" for key, value in keys.items()]
-    return load(settings_for("+experiment=online", f"data={name}", *overrides).data, 0)
+    return load(settings_for("+experiment=online", f"data={name}", *overrides(keys)).data, 0)
+
+
+def overrides(keys):
+    return [f"data.{key.replace('__', '.')}={_quoted(value)}" for key, value in keys.items()]
 
 
 def _quoted(value):
+    if value is None:
+        return "null"
+    if isinstance(value, dict):
+        return str(value).replace("'", "")
     return value if isinstance(value, int | float | list) else f"'{value}'"
 
 

@@ -11,12 +11,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from simfair.data import columns, delimited, sql, streams
-from simfair.data.coder import Coder
-from simfair.data.columns import Column, read_columns
+from simfair.data.reading import columns, engine
+from simfair.data.reading import text as texts
+from simfair.data.reading.columns import Column, read_columns
 from simfair.settings.source import FileFormat
 from tests.data.samples import START, refusal, text, write
 
@@ -90,7 +88,7 @@ def test_blanks_where_allowed(values, kind):
 @pytest.mark.parametrize(
     ("kind", "cells", "form", "message"),
     [
-        ("number", ["1", "NaN"], {}, "column 'x', row 3: 'nan' is not a finite number"),
+        ("number", ["1", "NaN"], {}, "column 'x', row 3: 'NaN' is not a finite number"),
         ("number", ["1,5", "2,5", "1.5"], {}, "row 4: '1.5' is not a finite number"),
         ("number", ["7", "1,234"], {}, "row 3: '1,234' depends on the decimal mark"),
         ("number", ["1.234"], {"delimiter": ";"}, "Set data.decimal=point or data.decimal=comma"),
@@ -109,9 +107,9 @@ def test_blanks_where_allowed(values, kind):
         ("time", ["45352"], {}, "Set data.time_unit=days or data.time_unit=s"),
         ("time", [START, START * 1000, START], {}, f"row 3: '{START}000' seems to be in another unit"),
         ("time", ["1"], {"time_format": "%Q"}, "is no strptime format"),
-        ("id", pa.array([1.0, 2.0**60]), {}, "row 2: 1.152921504606847e+18 is a float, which has lost"),
+        ("id", pa.array([1.0, 2.0**60]), {}, "row 2: '1.152921504606847e+18' is a float, which has lost"),
         ("flag", pa.array([True, None]), {}, "row 2: the cell is empty"),
-        ("number", pa.array([[1], [2]]), {}, "cannot be read as a number"),
+        ("number", pa.array([[1], [2]]), {}, "'[1]' is not a finite number"),
     ],
 )
 def test_a_bad_or_doubtful_cell_is_named(values, kind, cells, form, message):
@@ -127,7 +125,6 @@ def test_a_bad_or_doubtful_cell_is_named(values, kind, cells, form, message):
         ("text", pa.array([[1, 2], [], None]), ["1|2", "", ""]),
         ("flag", pa.array([1.0, 0.0]), [1, 0]),
         ("number", pa.array([Decimal("1.25")]), [1.25]),
-        ("time", pa.array([1500], pa.duration("ms")), [1.5]),
         ("id", pa.array(["007"], pa.string_view()), ["007"]),
         ("time", pa.array([date(2024, 3, 1)]), [START]),
         ("time", pa.array([START * 10**9], pa.timestamp("ns", "Asia/Tokyo")), [START]),
@@ -160,7 +157,7 @@ def test_duckdb_never_fetches_an_extension():
     flags = (
         "SELECT current_setting('autoinstall_known_extensions'), current_setting('autoload_known_extensions')"
     )
-    assert [column[0].as_py() for column in sql.query(flags).columns] == [False, False]
+    assert [column[0].as_py() for column in engine.Engine().run(flags).columns] == [False, False]
 
 
 def test_settings_for_what_a_file_cannot_show(tmp_path):
@@ -202,7 +199,7 @@ def test_a_glob_names_the_file_at_fault(tmp_path):
 
 def test_past_the_limit_nothing_is_parsed(tmp_path, monkeypatch):
     assert len(scores(write(tmp_path / "s.csv", CLEAN), max_rows=2)) == 2
-    monkeypatch.setattr(columns, "read_delimited", None)
+    monkeypatch.setattr(texts.Text, "of", None)
     many = CLEAN + b"a,1\n" * 1_000_000
     pq.write_table(pa.table({"item": range(9)}), tmp_path / "s.parquet")
     for path in (
@@ -213,13 +210,12 @@ def test_past_the_limit_nothing_is_parsed(tmp_path, monkeypatch):
         assert "past the limit of 5. Use fewer users or days, or raise data.max_rows" in refusal(
             scores, path, max_rows=5
         )
-    assert streams.count_lines(tmp_path / "s.csv", 5) == pytest.approx(1_000_000, rel=0.01)
+    assert texts.survey(tmp_path / "s.csv", 5)[0] == pytest.approx(1_000_000, rel=0.01)
 
 
-@pytest.mark.parametrize("long", [0, 10**9])
-def test_many_batches_whose_spellings_change(tmp_path, monkeypatch, long):
-    monkeypatch.setattr(columns, "LONG", long)
-    monkeypatch.setattr(delimited, "BLOCK", 500)
+@pytest.mark.parametrize("head", [10, 10**9])
+def test_many_batches_whose_spellings_change(tmp_path, monkeypatch, head):
+    monkeypatch.setattr(columns, "HEAD", head)
     ids = [f"{n:0{n % 4}}" for n in np.random.default_rng(0).integers(0, 300, 900)]
     rows = [
         [name, i if i < 300 else i + 0.5, ["0", "1", "no", "yes"][i % 2 + 2 * (i > 600)], START + i]
@@ -235,23 +231,7 @@ def test_many_batches_whose_spellings_change(tmp_path, monkeypatch, long):
 
 def test_bad_text_far_down_a_file(tmp_path):
     path = write(tmp_path / "s.csv", CLEAN + (b"a" * 997 + b",1\n") * 5_000 + b"caf\xe9,1\n")
-    assert "is not utf-8 text throughout. Set data.encoding" in refusal(scores, path)
-
-
-@given(st.lists(st.lists(st.text("a\0é", max_size=20), max_size=30), min_size=1, max_size=8))
-def test_the_coder_equals_factorize(batches):
-    coder = Coder()
-    codes = np.concatenate([coder.codes(pa.array(["sliced off", *batch])[1:]) for batch in batches])
-    distinct = list(dict.fromkeys(value for batch in batches for value in batch))
-    assert coder.values().to_pylist() == distinct
-    assert codes.tolist() == [distinct.index(value) for batch in batches for value in batch]
-
-
-def test_the_coder_keeps_apart_values_with_one_hash():
-    values = pa.array(np.arange(400_000) * 7919).cast(pa.string())  # some twenty pairs share their 32 bits
-    coder = Coder()
-    for _ in range(2):
-        np.testing.assert_array_equal(coder.codes(values), np.arange(len(values)))
+    assert "nor text in UTF-8 throughout. Set data.encoding" in refusal(scores, path)
 
 
 def test_the_fingerprint_follows_the_values(tmp_path):

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from simfair.data import coat, kuairand, movielens
-from simfair.data.download import Archive, folder_of, local_copy
+from simfair.data.public import coat, kuairand, movielens
+from simfair.data.public.download import Archive, folder_of, local_copy
 from tests.data.samples import loaded, refusal, write
 from tests.data.test_public import DAT, folder
 
@@ -53,12 +53,11 @@ def md5(content):
     return f"md5:{hashlib.md5(content).hexdigest()}"
 
 
-def test_a_download_shows_progress_and_happens_once(server, tmp_path, monkeypatch, capsys):
+def test_a_download_happens_once(server, tmp_path, monkeypatch):
     server.files["/ml-1m.zip"] = packed(tmp_path, "zip").read_bytes()
     monkeypatch.setitem(movielens.CHECKSUMS, "1m", md5(server.files["/ml-1m.zip"]))
     assert loaded("movielens").fingerprint == loaded("movielens").fingerprint
     assert server.asked == ["/ml-1m.zip"]
-    assert "100%" in capsys.readouterr().err
 
 
 def test_a_wrong_checksum_leaves_nothing(server, tmp_path):

@@ -57,7 +57,6 @@ def test_without_users_or_times():
         (LOG.assign(click=[1, 7, 0]), ITEMS, "log, column 'click', index 'y': 7 is not 0 or 1"),
         (LOG.assign(click=pd.array([True, None, False])), ITEMS, "column 'click', index 'y'"),
         (LOG.assign(item=[10, 10, 11]), ITEMS, "index 'z': 11 is not in items"),
-        (LOG.assign(user=["a", None, "b"]), ITEMS, "column 'user', index 'y'"),
         (LOG.assign(time=[1, np.nan, 2]), ITEMS, "index 'y': nan is not a time"),
         (LOG.assign(time="01/02/2024"), ITEMS, "is not a number or an ISO time"),
         (LOG, ITEMS.assign(item=[20, 20, 30]), "items, column 'item', index 1: 20 is in two groups"),

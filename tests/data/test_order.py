@@ -27,8 +27,8 @@ def test_by_keys_is_a_stable_sort(rows):
 def shuffled(rows, feedback=np.int8):
     time, user, item, grade = np.array(rows).T
     columns = [time.astype(float), user.astype(np.int32), item.astype(np.int32), grade.astype(feedback)]
-    repeats = shuffle_ties(*columns)
-    return list(zip(*(column.tolist() for column in columns), strict=True)), repeats
+    order, repeats = shuffle_ties(*columns)
+    return list(zip(*(column[order].tolist() for column in columns), strict=True)), repeats
 
 
 @pytest.mark.parametrize("feedback", [np.int8, np.float64])

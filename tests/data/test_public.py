@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 import simfair
-from simfair.data.ml100k import shipped_folder
-from tests.data.samples import START, loaded, refusal, text, write
+from simfair.data.public.ml100k import shipped_folder
+from tests.data.samples import START, loaded, overrides, refusal, text, write
 
 RATINGS = [[1, 10, 5, START + 9], [2, 20, 3, START], [2, 10, 4, START + 1]]
 CSV = {
@@ -101,7 +101,8 @@ def test_kuairand(tmp_path, edition, parts):
         f"video_features_basic_{edition}.csv": VIDEOS,
     }
     folder(tmp_path / "KuaiRand" / "data", files)
-    dataset = loaded("kuairand", path=tmp_path)
+    assert loaded("kuairand", path=tmp_path).log.time.tolist() == [START + 0.5]  # tab 1 only
+    dataset = loaded("kuairand", path=tmp_path, tab=None)
     assert dataset.name.lower() == f"kuairand-{edition}"
     assert dataset.log.time.tolist() == [START, START + 0.5]
     assert dataset.random.user.tolist() == [2]
@@ -109,7 +110,7 @@ def test_kuairand(tmp_path, edition, parts):
     assert dataset.catalogue.upload.tolist() == [START, START, START + 86_400]
     by_author = loaded("kuairand", path=tmp_path, tab=0, group_by="author_id")
     assert list(by_author.catalogue.group_names) == ["5", "6"]
-    assert (len(by_author.log), by_author.random, by_author.counts["log_rows_of_other_tabs"]) == (1, None, 1)
+    assert (len(by_author.log), by_author.random, by_author.counts["log_rows_left_out"]) == (1, None, 1)
     assert "has tab 4" in refusal(loaded, "kuairand", path=tmp_path, tab=4)
 
 
@@ -149,13 +150,17 @@ def kuairand(public_data):
         "upload": "upload_dt",
     }
     table = {"log": path / "log_standard_*.csv", "items": path / "video_features_basic_pure.csv"}
-    return {"kuairand": {"path": path}, "table": table | {f"columns.{k}": v for k, v in columns.items()}}
+    table["where"] = {"tab": 1}
+    return {
+        "kuairand": {"path": path},
+        "table": table | {f"columns.{k}": v for k, v in columns.items()},
+    }
 
 
 def test_real_kuairand_is_one_data_set_through_both_readers(kuairand):
     dataset, table = (loaded(name, **keys) for name, keys in kuairand.items())
     assert dataset.fingerprint == table.fingerprint
-    raw = pd.read_csv(next(kuairand["kuairand"]["path"].glob("log_*")))
+    raw = pd.read_csv(next(kuairand["kuairand"]["path"].glob("log_*"))).query("tab == 1")
     log, ids = dataset.log, dataset.catalogue.item_ids
     found = [
         dataset.user_ids.astype(int)[log.user],
@@ -172,7 +177,7 @@ def test_real_kuairand_is_audited_alike_through_both_readers(kuairand, tmp_path)
         simfair.run(
             "+experiment=audit",
             f"data={name}",
-            *(f"data.{key}='{value}'" for key, value in keys.items()),
+            *overrides(keys),
             "report=false",
             f"hydra.run.dir={tmp_path / name}",
         ).tables["summary"]

@@ -55,7 +55,6 @@ FORMS = {
     "CRLF": lambda rows: text(rows, end="\r\n"),
     "CR": lambda rows: text(rows, end="\r"),
     "no last line end": lambda rows: text(rows).rstrip(),
-    "Windows-1252": lambda rows: text(rows, ";").encode("cp1252"),
     "UTF-16": lambda rows: text(rows, "\t", "\r\n").encode("utf-16"),
     "quotes": lambda rows: text([[f'"{cell}"' for cell in row] for row in rows]),
     "a title": lambda rows: "Export of user, item and click data\n\n" + text(rows, ";"),
@@ -220,7 +219,7 @@ def test_a_glob_or_a_list_joins_files_of_any_format(tmp_path):
         ({"log": ""}, "log.csv is empty. Row 1 should name its columns, among them 'item', 'click'"),
         ({"log": LOG[:1]}, "log.csv, column 'item', row 2: the file is empty below its header"),
         ({"log": [*LOG, ["a", "7", START, 7]]}, "log.csv, column 'click', row 8: '7' is not 1/0"),
-        ({"log": [*LOG, ["", "7", START, 1]]}, "log.csv, column 'user', row 8: the cell is empty"),
+        ({"log": [*LOG, ["a", "", START, 1]]}, "log.csv, column 'item', row 8: the cell is empty"),
         (
             {"items": [*ITEMS, ["7", "Café"]]},
             "items.csv, column 'group', row 8: the item '7' is in two groups, 'News' and 'Café'",

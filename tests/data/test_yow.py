@@ -1,7 +1,7 @@
 import pytest
 
-from simfair.data import yow
 from simfair.data.notes import Notes
+from simfair.data.public import yow
 from simfair.errors import SimfairError
 from simfair.settings.data import YowSettings
 

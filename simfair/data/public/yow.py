@@ -5,10 +5,10 @@ from pathlib import Path
 import pandas as pd
 
 from simfair.data.assemble import assemble
-from simfair.data.columns import Column, read_columns
-from simfair.data.files import needed
 from simfair.data.log import Dataset
 from simfair.data.notes import Notes, counted
+from simfair.data.reading.columns import Column, read_columns
+from simfair.data.reading.files import needed
 from simfair.errors import SimfairError
 from simfair.settings.data import YowSettings
 

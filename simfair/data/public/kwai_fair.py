@@ -1,14 +1,16 @@
 """Kwai_Fair (Wang et al.): a file of system impressions and one of random exposures for each day."""
 
-from simfair.data.download import local_copy
-from simfair.data.files import below, needed
-from simfair.data.layout import Files
+from typing import Any
+
 from simfair.data.log import Dataset
+from simfair.data.public.download import local_copy
+from simfair.data.reading.files import below, needed
+from simfair.data.reading.logs import Files
 from simfair.settings.data import KwaiFairSettings
 
 
-def read(settings: KwaiFairSettings, by: str | None = None) -> Dataset:
-    folder, files = local_copy(settings.path, "Kwai_Fair"), Files(settings, by=by)
+def read(settings: KwaiFairSettings, **options: Any) -> Dataset:
+    folder, files = local_copy(settings.path, "Kwai_Fair"), Files(settings, **options)
     log = needed(folder, "day*_system.csv*", "Kwai_Fair")
     random = below(folder, "day*_random.csv*")
     if not random:

@@ -1,16 +1,17 @@
-"""What is asked of a file, and the untyped columns that it yields."""
+"""The roles that a table's columns play, and how their headers are found."""
 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from pathlib import Path
 from typing import Literal
 
-from simfair.data.files import short
 from simfair.errors import SimfairError
 
 LISTED = 40  # the most headers that a message shows
+# How exports spell a missing value. NA and None may be real names, so only users and numbers lack them.
+MISSING = ("", r"\N", "NULL", "null", "NaN", "nan", "N/A", "#N/A", "<NA>", "__HIVE_DEFAULT_PARTITION__")
+NOBODY = (*MISSING, "NA", "None", "undefined")
 
 
 @dataclass(frozen=True)
@@ -18,8 +19,8 @@ class Column:
     """A column to read. Its header matches `name` whatever its case, spaces and underscores.
 
     An "id" or "text" becomes a categorical of strings as written, less the spaces round them; a "number" a
-    finite float64, a "flag" an int8 of 0 or 1, and a "time" float64 seconds. Only text may be blank, unless
-    `blanks` lets a blank number or time be NaN.
+    finite float64, a "flag" an int8 of 0 or 1, and a "time" float64 seconds. A missing text is "". With
+    `blanks`, so is a missing id, and a missing number or time is NaN.
     """
 
     name: str
@@ -30,23 +31,24 @@ class Column:
     also: tuple[str, ...] = ()  # headers that serve when none matches `name`
 
 
-@dataclass(frozen=True)
-class Origin:
-    """Where one file's rows came from."""
-
-    path: Path
-    names: Sequence[str]  # all of its columns
-    headers: Mapping[str, str]  # those read, by the caller's keys
-    rows: int = 0
-    first: int = 1  # the number of the first row of data, as a spreadsheet would show it
-    skipped: Sequence[int] = ()  # the numbers of the rows left out, rising
-    delimiter: str | None = None
-
-    def place(self, key: str, row: int) -> str:
-        number = self.first + row
-        for skipped in self.skipped:
-            number += skipped <= number
-        return f"{short(self.path)}, column {self.headers[key]!r}, row {number}"
+ROLES = {  # as read when the settings name no header
+    "item": Column("item", "id", also=("item_id",)),
+    "click": Column("click", "flag", also=("is_click", "clicked", "rating")),
+    "rating": Column("rating", "number", also=("click",)),
+    "user": Column("user", "id", False, blanks=True, also=("user_id",)),
+    "session": Column("session", "id", False, blanks=True, also=("session_id",)),
+    "request": Column("request", "id", False, blanks=True, also=("request_id",)),
+    "time": Column("time", "time", False, blanks=True, also=("timestamp",)),
+    "position": Column("position", "number", False),
+    "value": Column("none", "number", False, blanks=True),
+    "repeats": Column("num_repeat", "number", False),
+    "shown": Column("none", "id", False),
+    "clicked": Column("clicked", "id"),
+    "event": Column("event", "text", also=("event_type", "event_name")),
+    "group": Column("group", "text", False),
+    "upload": Column("upload", "time", False, blanks=True),
+    "expires": Column("expires", "time", False, blanks=True),
+}
 
 
 def key_of(section: str | None, name: str) -> str:
@@ -59,22 +61,22 @@ def folded(header: str) -> str:
     return re.sub(r":(token|float)(_seq)?$|[\s_\-\"\ufeff]", "", header.casefold())
 
 
-def locate(path: Path, headers: Sequence[str], columns: Mapping[str, Column]) -> dict[str, int]:
-    """The position of each wanted column that the file has."""
+def locate(table: str, headers: Sequence[str], columns: Mapping[str, Column]) -> dict[str, int]:
+    """The position of each wanted column that the table has."""
     positions = {}
     for key, column in columns.items():
-        found = _matches(headers, column)
+        found = matches(headers, column)
         if len(found) > 1:
             names = " and ".join(f"{headers[i]!r} (column {i + 1})" for i in found)
-            raise SimfairError(f"{short(path)} has {names}. Rename one, to show which is the {key}.")
+            raise SimfairError(f"{table} has {names}. Rename one, to show which is the {key}.")
         if found:
             positions[key] = found[0]
         elif column.required:
-            raise missing(Origin(path, headers, {}), column)
+            raise missing(table, headers, column)
     return positions
 
 
-def _matches(headers: Sequence[str], column: Column) -> list[int]:
+def matches(headers: Sequence[str], column: Column) -> list[int]:
     for name in (column.name, *column.also):
         for form in (str, folded):
             if found := [i for i, header in enumerate(headers) if form(header) == form(name)]:
@@ -82,15 +84,15 @@ def _matches(headers: Sequence[str], column: Column) -> list[int]:
     return []
 
 
-def missing(origin: Origin, column: Column, otherwise: str = "") -> SimfairError:
-    """The error for a column that the file lacks, with the closest header and all of them."""
-    named = {folded(header): header for header in origin.names if header.strip()}
+def missing(table: str, headers: Sequence[str], column: Column, otherwise: str = "") -> SimfairError:
+    """The error for a column that the table lacks, with the closest header and all of them."""
+    named = {folded(header): header for header in headers if header.strip()}
     wanted = folded(column.name)
     inside = [name for name in named if wanted in name]
     closest = get_close_matches(wanted, inside or named, n=1, cutoff=0 if inside else 0.4)
     shown = [repr(header[:60]) for header in named.values()]
     return SimfairError(
-        f"{short(origin.path)} has no column {column.name!r}. "
+        f"{table} has no column {column.name!r}. "
         + (f"The closest is {named[closest[0]][:60]!r}. " if closest else "")
         + f"Its columns are {', '.join(shown[:LISTED])}{', ...' if shown[LISTED:] else ''}. "
         + (f"Name the right one with {column.setting}=NAME" if column.setting else "Rename the right one")

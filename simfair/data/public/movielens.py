@@ -6,11 +6,11 @@ from pathlib import Path
 import pandas as pd
 
 from simfair.data.assemble import assemble
-from simfair.data.columns import Column, read_columns
-from simfair.data.download import Archive, folder_of
-from simfair.data.files import below, needed, short
 from simfair.data.log import Dataset
 from simfair.data.notes import Notes
+from simfair.data.public.download import Archive, folder_of
+from simfair.data.reading.columns import Column, read_columns
+from simfair.data.reading.files import below, needed, short
 from simfair.errors import SimfairError
 from simfair.settings.data import MovieLensSettings
 from simfair.settings.source import FileFormat

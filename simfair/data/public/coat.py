@@ -7,9 +7,9 @@ import pandas as pd
 
 from simfair.arrays import Floats
 from simfair.data.assemble import assemble
-from simfair.data.download import Archive, folder_of
-from simfair.data.files import needed, short
 from simfair.data.log import Dataset
+from simfair.data.public.download import Archive, folder_of
+from simfair.data.reading.files import needed, short
 from simfair.errors import SimfairError
 from simfair.settings.data import CoatSettings
 

@@ -1,6 +1,5 @@
 """Ids, text, flags and numbers from the cells of one column. Odd spellings are judged once for each value."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,11 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from simfair.arrays import Bools, Floats, Ints
+from simfair.data.headers import MISSING, NOBODY, Column, key_of
 from simfair.data.notes import Notes, counted
-from simfair.data.sheet import Column, key_of
-from simfair.data.sql import query
+from simfair.data.reading.engine import each
 from simfair.settings.source import FileFormat
 
+WHOLE = {pa.float32(): 2**24, pa.float64(): 2**53}  # from here on, a float cannot hold every whole number
 ROUNDED = r"^\d([.,]\d{1,8})?E\+\d\d$"  # what a spreadsheet leaves of a long whole number
 # A number under each decimal mark. The other mark, a space or an apostrophe may group its thousands.
 SPELLINGS = {
@@ -21,22 +21,16 @@ SPELLINGS = {
     rf"(\{mark}\d*)?([eE][+\-]?\d+)?\pZ?%?$"
     for mark, other in (".,", ",.")
 }
-CLEAR_MARK = r"(?P<mark>[.,])(?:\d{1,2}|\d{4,})$"  # thousands come in threes
-SAMPLE = 500
-AS_NUMBER = r"""
-    SELECT CASE WHEN regexp_matches(v, $spelling) THEN
-        try_cast(translate(regexp_replace(v, $ignored, '', 'g'), ',−', '.-') AS DOUBLE)
-        / if(v LIKE '%\%' ESCAPE '\', 100, 1)
-    END FROM cells"""
-AS_FLAG = """
-    SELECT coalesce(
-        try_cast(v AS BOOLEAN)::TINYINT,
-        CASE try_cast(replace(v, ',', '.') AS DOUBLE) WHEN 0 THEN 0 WHEN 1 THEN 1 END
-    )::TINYINT FROM cells"""
+AS_NUMBER = r"""CASE WHEN regexp_matches(v, $spelling) THEN
+    try_cast(translate(regexp_replace(v, $ignored, '', 'g'), ',−', '.-') AS DOUBLE) / if(suffix(v, '%'), 100, 1) END"""
+AS_FLAG = """coalesce(try_cast(v AS BOOLEAN)::TINYINT,
+    CASE try_cast(replace(v, ',', '.') AS DOUBLE) WHEN 0 THEN 0 WHEN 1 THEN 1 ELSE -1 END)::TINYINT"""
 
 
 class BadCell(Exception):
     """Its arguments are a row of the column, from 0, and what is wrong there."""
+
+    key = ""
 
 
 @dataclass(frozen=True)
@@ -61,23 +55,37 @@ class Reading:
     def refuse(self, bad: Bools, problem: str) -> None:
         """Stop at the first of the `bad` rows, if there is one."""
         if bad.any():
-            row = int(bad.argmax())
-            value = self.cells[row].as_py()
-            shown = "" if value is None else str(value).strip()
-            raise BadCell(
-                row,
-                f"{shown[:80]!r} {problem}." if shown else "the cell is empty. Fill it, or remove the row.",
-            )
+            raise BadCell(int(bad.argmax()), problem)
 
     def distinct(self) -> tuple[Ints, pa.Array]:
-        """A code for each row, and the text of each code, untrimmed. A null is the empty text."""
-        coded = self.cells
-        if not pa.types.is_dictionary(coded.type):
-            coded = pc.dictionary_encode(
-                coded.fill_null("") if self.is_text else coded, null_encoding="encode"
-            )
-        codes = np.concatenate([chunk.indices.to_numpy() for chunk in coded.chunks])
-        return codes, pc.fill_null(coded.chunks[-1].dictionary.cast(pa.large_string()), "")
+        """A code for each row, and the text of each code. A missing value is the empty text."""
+        coded = pc.dictionary_encode(self.cells, null_encoding="encode")
+        codes, written = (
+            np.concatenate([c.indices.to_numpy() for c in coded.chunks]),
+            coded.chunks[-1].dictionary,
+        )
+        if written.type in WHOLE:
+            floats = written.to_numpy(zero_copy_only=False)
+            lost = "is a float, which has lost its last digits. Export the column again, as integers or text"
+            self.refuse((abs(floats) >= WHOLE[written.type])[codes], lost)
+            whole = pa.array(floats, from_pandas=True).cast(pa.int64(), safe=False).cast(pa.string())
+            written = pc.if_else(floats % 1 == 0, whole, written.cast(pa.string()))
+        written = written.cast(pa.large_string()).fill_null("")
+        trimmed = pc.utf8_trim_whitespace(written)
+        values = pc.if_else(
+            pc.is_in(trimmed, pa.array(NOBODY if self.column.blanks else MISSING)), "", trimmed
+        )
+        if values.equals(written) and not coded.chunks[-1].dictionary.null_count:
+            return codes, values
+        same = len(pc.unique(written)) - len(pc.unique(trimmed))
+        self.notes.count(
+            "values_trimmed",
+            same * (self.column.kind in ("id", "text")),
+            f"In column {self.header!r}, {counted(same, 'value')} differed from another only by spaces at either "
+            "end, and counted as the same.",
+        )
+        coded = pc.dictionary_encode(values)
+        return coded.indices.to_numpy()[codes], coded.dictionary
 
 
 def holds(values: pa.Array, pattern: str) -> Bools:
@@ -86,20 +94,14 @@ def holds(values: pa.Array, pattern: str) -> Bools:
 
 def texts(reading: Reading) -> pd.Categorical:
     """Text as written, less the spaces round it."""
-    codes, written = reading.distinct()
-    values = pc.utf8_trim_whitespace(written)
-    if not values.equals(written):
-        trimmed = pc.dictionary_encode(values)
-        codes, values = trimmed.indices.to_numpy()[codes], trimmed.dictionary
-        same = len(written) - len(values)
-        reading.notes.count(
-            "values_trimmed",
-            same,
-            f"In column {reading.header!r}, {counted(same, 'value')} differed from another only by spaces at "
-            "either end, and counted as the same.",
+    codes, values = reading.distinct()
+    if reading.column.kind == "id" and holds(values, rf"^$|\n|^\[.*\]$|{ROUNDED}").any():
+        reading.refuse(holds(values, "^$")[codes] & (not reading.column.blanks), "stands for a missing id")
+        reading.refuse(holds(values, r"\n")[codes], "spans several lines; check the quotes round it")
+        listed = (
+            f"is a list, not an id. If it lists the items shown, name it as {reading.key('columns.shown')}"
         )
-    if reading.column.kind == "id" and holds(values, rf"^$|\n|{ROUNDED}").any():
-        reading.refuse(holds(values, r"^$|\n")[codes], "spans several lines; check the quotes round it")
+        reading.refuse(holds(values, r"^\[.*\]$")[codes], listed)
         _refuse_rounded(reading, codes, values)
     return pd.Categorical.from_codes(codes, pd.Index(values.to_pandas(), dtype=str), validate=False)
 
@@ -113,11 +115,10 @@ def _refuse_rounded(reading: Reading, codes: Ints, values: pa.Array) -> None:
 
 def flags(reading: Reading) -> Ints:
     """1 or 0, from those or from true/false and yes/no in any letter case."""
-    if reading.cells.type == pa.bool_() and not reading.cells.null_count:
+    if reading.cells.type == pa.bool_():
         return reading.cells.to_numpy().view(np.int8)
     codes, values = reading.distinct()
-    values = pc.utf8_trim_whitespace(values)
-    meaning = query(AS_FLAG, values)[0].fill_null(-1).to_numpy()
+    meaning = each(AS_FLAG, values).to_numpy()
     if meaning.min() < 0:
         reading.refuse(
             (meaning < 0)[codes],
@@ -129,30 +130,17 @@ def flags(reading: Reading) -> Ints:
 
 def numbers(reading: Reading) -> Floats:
     """Finite numbers, or NaN for a blank where the column allows it."""
-    with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        cells = _with_points(reading) if reading.is_text else reading.cells
-        plain = cells if pa.types.is_integer(cells.type) else cells.cast(pa.float64(), safe=False)
-        values = np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in plain.chunks], dtype=float)
-        if np.isfinite(values).all():
-            return values
+    problem = "is not a finite number. Correct it, or remove the row"
+    if not reading.is_text:
+        values = np.concatenate([chunk.to_numpy() for chunk in reading.cells.chunks])
+        reading.refuse(np.isinf(values) if reading.column.blanks else ~np.isfinite(values), problem)
+        return values
     codes, written = reading.distinct()
-    written = pc.utf8_trim_whitespace(written)
     if reading.column.kind == "time":
         _refuse_rounded(reading, codes, written)
     values = _spelled(reading, codes, written)
-    unread = ~np.isfinite(values) & ~(reading.column.blanks & holds(written, "^$"))
-    reading.refuse(unread[codes], "is not a finite number. Correct it, or remove the row")
+    reading.refuse((~np.isfinite(values) & ~(reading.column.blanks & holds(written, "^$")))[codes], problem)
     return values[codes]
-
-
-def _with_points(reading: Reading) -> pa.ChunkedArray:
-    """Text that Arrow will read right or not at all: the quick way, once a cell has shown the decimal mark."""
-    cells = reading.cells
-    shown = pc.extract_regex(cells[:SAMPLE], CLEAR_MARK).drop_null()
-    mark = reading.form.decimal or (shown[0]["mark"].as_py() if len(shown) else None)
-    if mark is None or pc.any(pc.match_substring_regex(cells, "[E.]" if mark == "," else "E")).as_py():
-        return cells.cast(pa.int64())
-    return pc.replace_substring(cells, mark, ".")
 
 
 def _spelled(reading: Reading, codes: Ints, written: pa.Array) -> Floats:
@@ -160,10 +148,10 @@ def _spelled(reading: Reading, codes: Ints, written: pa.Array) -> Floats:
 
     def under(mark: str) -> Floats:
         ignored = rf"[\pZ'’%{',' if mark == '.' else '.'}]"
-        return query(AS_NUMBER, written, spelling=SPELLINGS[mark], ignored=ignored)[0].to_numpy()
+        return each(AS_NUMBER, written, spelling=SPELLINGS[mark], ignored=ignored).to_numpy()
 
-    if reading.form.decimal or not reading.is_text:
-        return under(reading.form.decimal if reading.form.decimal and reading.is_text else ".")
+    if reading.form.decimal:
+        return under(reading.form.decimal)
     point = under(".")
     if not holds(written, "[.,]" if reading.semicolons else ",").any():
         return point

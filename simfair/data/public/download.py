@@ -9,10 +9,14 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from simfair.data.files import short
+from simfair.data.reading.files import BLOCK, short
 from simfair.errors import SimfairError
+from simfair.progress import progress
 from simfair.storage import cache_folder, fingerprint
 
+AGENT = (
+    "simfair (a research tool, fetching a public data set)"  # Zenodo is reported to refuse the generic one
+)
 PACKED = (".zip", ".tar.gz", ".tgz", ".tar")
 
 
@@ -59,11 +63,26 @@ def local_copy(path: str, title: str) -> Path:
 def _fetch(archive: Archive, home: Path) -> Path:
     """The archive in `home`, downloaded unless it is there already."""
     import pooch
+    import requests
+
+    def download(url: str, path: str, _: object) -> None:
+        with requests.get(url, headers={"User-Agent": AGENT}, stream=True, timeout=30) as response:
+            response.raise_for_status()
+            size = int(response.headers.get("Content-Length", 0)) or None
+            with Path(path).open("wb") as file, progress(f"Downloading {archive.title}", size) as advance:
+                for block in response.iter_content(BLOCK):
+                    advance(file.write(block))
 
     target = home / archive.name
-    download = pooch.HTTPDownloader(progressbar=True, timeout=30)
     try:
         return Path(pooch.retrieve(archive.url, archive.checksum, archive.name, home, downloader=download))
+    except requests.exceptions.SSLError:
+        cause = (
+            "could not be downloaded, as no trusted TLS connection could be made. Behind a proxy that inspects "
+            "traffic, set REQUESTS_CA_BUNDLE to its certificate"
+        )
+    except requests.HTTPError as error:
+        cause = f"could not be downloaded (the server answered {error.response.status_code})"
     except OSError as error:  # as are all of requests' errors
         cause = f"could not be downloaded ({type(error).__name__})"
     except ValueError:
@@ -83,7 +102,13 @@ def _unpack(archive: Path, folder: Path) -> None:
                 zipped.extractall(scratch)
         else:
             with tarfile.open(archive) as tarred:
-                tarred.extractall(scratch, filter="data")
+                for member in filter(tarfile.TarInfo.isfile, tarred):  # no links, devices or permissions
+                    path = (scratch / member.name).resolve()
+                    if not path.is_relative_to(scratch.resolve()):
+                        raise tarfile.TarError(f"{member.name!r} points outside it")
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    with path.open("wb") as file:
+                        shutil.copyfileobj(tarred.extractfile(member), file)  # type: ignore[misc]
         scratch.rename(folder)
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, tarfile.TarError) as error:
         raise SimfairError(f"{short(archive)} cannot be unpacked: {error}. Download it again.") from None

@@ -1,23 +1,24 @@
 """RecBole's atomic files: NAME.inter and NAME.item, whose headers are written field:type."""
 
 from pathlib import Path
+from typing import Any
 
-from simfair.data.download import local_copy
-from simfair.data.files import needed, short
-from simfair.data.layout import Files
+from simfair.data.headers import folded
 from simfair.data.log import Dataset
-from simfair.data.sheet import folded
-from simfair.data.streams import BLOCK, opened
+from simfair.data.public.download import local_copy
+from simfair.data.reading.files import BLOCK, needed, opened, short
+from simfair.data.reading.logs import Files
 from simfair.errors import SimfairError
 from simfair.settings.data import ABSENT, RecBoleDataSettings
 
 GROUPS = ("group", "class", "genre", "genres", "category", "categories", "tags")
 
 
-def read(settings: RecBoleDataSettings, by: str | None = None) -> Dataset:
+def read(settings: RecBoleDataSettings, **options: Any) -> Dataset:
     """What the settings leave open follows RecBole's conventions for field names and types."""
-    inter = _interactions(settings.path)
-    item = inter.with_suffix(".item")
+    parts = _interactions(settings.path)
+    inter, name = parts[0], _name(parts[0])
+    item = inter.with_name(f"{name}.item")
     items = item if item.is_file() else None
     delimiter = settings.delimiter or "\t"
     logged = _fields(inter, delimiter)
@@ -31,20 +32,26 @@ def read(settings: RecBoleDataSettings, by: str | None = None) -> Dataset:
         "threshold": None if click == "label" else settings.threshold,
         "group_separator": " " if listed else settings.group_separator,
     }
-    return Files(settings.model_copy(update=resolved), by=by).dataset(inter.stem, inter, items, None)
+    return Files(settings.model_copy(update=resolved), **options).dataset(name, parts, items, None)
 
 
-def _interactions(path: str) -> Path:
+def _name(inter: Path) -> str:
+    """NAME, of NAME.inter or of a part such as NAME.train.inter."""
+    return inter.stem if inter.with_suffix(".item").is_file() else Path(inter.stem).stem
+
+
+def _interactions(path: str) -> list[Path]:
+    """The one file, or else all the parts of a data set that comes split."""
     folder = local_copy(path, "the atomic files")
     found = (
         [folder / Path(path).name]
         if path.endswith(".inter")
         else needed(folder, "*.inter", "the atomic files")
     )
-    if len(found) > 1:
+    if len(set(map(_name, found))) > 1:
         names = ", ".join(file.name for file in found)
         raise SimfairError(f"{short(folder)} holds {names}. Set data.path to one of them.")
-    return found[0]
+    return [file for file in found if file.stem == _name(file)] or found
 
 
 def _fields(path: Path, delimiter: str) -> dict[str, str]:

@@ -1,14 +1,17 @@
-"""Seconds since 1970 from a column of timestamps, epoch numbers or dates in text."""
+"""Seconds since 1970 from a column of epoch numbers or dates in text."""
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from simfair.arrays import Floats, Ints
-from simfair.data.cells import SAMPLE, Reading, holds, numbers
-from simfair.data.sql import query
+from simfair.data.headers import NOBODY
+from simfair.data.reading.cells import Reading, holds, numbers
+from simfair.data.reading.engine import each
 from simfair.errors import SimfairError
 
+SAMPLE = 500
 PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 EPOCH = (1e8, 1e11)  # seconds from 1973 to 5138: a thousandfold range, so that size tells the unit
 SERIAL_DAYS = (30_000, 60_000)  # a spreadsheet's numbers for the years 1982 to 2064
@@ -18,7 +21,7 @@ YEAR_1000 = -30_610_224_000  # strptime takes "22" for a year of four digits
 
 NUMERIC = r"^[+\-]?[\d\pZ'’,]+(\.\d*|(\.\d{3})+(,\d*)?)?([eE][+\-]?\d+)?$"
 ZONED = r":\d\d(\.\d+)? ?(Z|UTC|GMT|[+\-]\d|\w+/)"
-COMPACT = {8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+COMPACT = "%m%d%H%M%S"  # after the year, in dates of digits alone
 DATE_AND_CLOCK = r"(?s)^(?P<date>.*?)(?:,? +(?P<clock>\d\d?:\d\d.*))?$"
 CLOCKS = ["%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S %p", "%I:%M %p"]
 NAMED = ["%d-%b-%y", "%d-%b-%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"]
@@ -27,11 +30,9 @@ DATES = {
     "month_first": [f"%m{mark}%d{mark}{year}" for mark in "/-" for year in ("%y", "%Y")] + NAMED,
     "year_first": ["%y/%m/%d", "%y-%m-%d", "%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d"],
 }
-AS_ISO = r"""
-    SELECT CASE WHEN regexp_matches(v, '^\d{4}[-/]') THEN
-        epoch_us(try_cast(regexp_replace(v, ' ([+-]\d\d:?\d\d)$', '\1') AS TIMESTAMPTZ))
-    END FROM cells"""
-AS_FORMATTED = "SELECT epoch_us(try_strptime(v, $formats::VARCHAR[])::TIMESTAMP) FROM cells"
+AS_ISO = r"""CASE WHEN regexp_matches(v, '^\d{4}[-/]') THEN
+    epoch_us(try_cast(regexp_replace(v, ' ([+-]\d\d:?\d\d)$', '\1') AS TIMESTAMPTZ)) / 1e6 END"""
+AS_FORMATTED = "epoch_us(try_strptime(v, $formats::VARCHAR[])::TIMESTAMP) / 1e6"
 
 
 def times(reading: Reading) -> Floats:
@@ -39,39 +40,55 @@ def times(reading: Reading) -> Floats:
 
     One `time_format` serves every column of every file, so a column that it does not fit is read without it.
     """
-    cells, given = reading.cells, reading.form.time_format
-    if pa.types.is_temporal(cells.type):
-        exact = pa.timestamp("us", getattr(cells.type, "tz", None))
-        seconds = _seconds(
-            cells.cast(pa.duration("us") if pa.types.is_duration(cells.type) else exact, safe=False)
-        )
-        reading.refuse(np.isnan(seconds) & (not reading.column.blanks), "is not a time")
-        return seconds
-    filled = cells.filter(pc.not_equal(cells, "")) if reading.column.blanks and reading.is_text else cells
-    start = pc.utf8_trim_whitespace(filled.drop_null()[:SAMPLE].cast(pa.string()).combine_chunks())
+    if not reading.is_text:
+        return _from_numbers(reading)
+    cells, given = reading.cells.drop_null(), reading.form.time_format
+    start = pc.utf8_trim_whitespace(
+        cells.filter(pc.invert(pc.is_in(cells, pa.array(NOBODY))))[:SAMPLE].combine_chunks()
+    )
     if given and given not in DATES and not np.isnan(_formatted(start, [given])).all():
         return _from_text(reading, given)
-    if 2 * holds(start, NUMERIC).sum() >= len(start) > 0:
-        return _from_numbers(reading, start)
+    if 2 * holds(start, NUMERIC).sum() >= len(start):
+        return _from_numbers(reading)
     return _from_text(reading, None)
 
 
-def _seconds(microseconds: pa.ChunkedArray) -> Floats:
-    return microseconds.cast(pa.int64()).to_numpy() / 1e6
-
-
-def _from_numbers(reading: Reading, start: pa.Array) -> Floats:
+def _from_numbers(reading: Reading) -> Floats:
     values, unit = numbers(reading), reading.form.time_unit
-    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    if np.isnan(high):
+        return values
     if unit == "days" and high < EPOCH[0] / 100:
         return np.round((values - SERIAL_1970) * 86_400, 3)
-    if unit is None or unit == "days":
-        digits = len(f"{high:.0f}")
-        years = 1990 * 10 ** (digits - 4) <= low <= high < 2100 * 10 ** (digits - 4)
-        if digits in COMPACT and years and not np.isnan(_formatted(start, [COMPACT[digits]])).any():
-            return _from_text(reading, COMPACT[digits])
-        return _scaled(values, _unit(reading, values, low, high))
-    return _scaled(values, unit)
+    if unit is not None and unit != "days":
+        return _scaled(values, unit)
+    for pattern in _compact(low, high, "hour" in reading.header.lower()):
+        if (dates := _digits(values[:SAMPLE], pattern)) is not None and (
+            dates := _digits(values, pattern)
+        ) is not None:
+            if "%y" in pattern:
+                reading.notes.say(
+                    f"Took column {reading.header!r} as {pattern} (see {reading.key('time_format')})."
+                )
+            return dates
+    return _scaled(values, _unit(reading, values, low, high))
+
+
+def _compact(low: float, high: float, hourly: bool) -> list[str]:
+    """The formats that numbers such as 20240301 and 24030110 may have. Ten digits below 2e9 are epoch seconds."""
+    digits, patterns = len(f"{high:.0f}"), []
+    for year, width, first, last in ("%Y", 4, 1990, 2100), ("%y", 2, 20 if digits == 10 else 10, 50):
+        rest = digits - width
+        if rest in (4, 6, 8, 10) and first * 10**rest <= low <= high < last * 10**rest:
+            patterns.append(year + COMPACT[:rest])
+    return patterns[::-1] if hourly else patterns
+
+
+def _digits(values: Floats, pattern: str) -> Floats | None:
+    """The dates that the numbers spell, if all do."""
+    codes, distinct = pd.factorize(values)
+    dates = _formatted(pa.array(distinct.astype(np.int64)).cast(pa.string()), [pattern])
+    return None if np.isnan(dates).any() or (distinct % 1).any() else np.append(dates, np.nan)[codes]
 
 
 def _scaled(values: Floats, unit: str) -> Floats:
@@ -102,12 +119,11 @@ def _unit(reading: Reading, values: Floats, low: float, high: float) -> str:
 
 def _from_text(reading: Reading, pattern: str | None) -> Floats:
     codes, written = reading.distinct()
-    written = pc.utf8_trim_whitespace(written)
     due = ~(reading.column.blanks & holds(written, "^$"))
     if pattern:
         seconds = _formatted(written, [pattern])
     else:
-        seconds = _seconds(query(AS_ISO, written)[0])
+        seconds = each(AS_ISO, written).to_numpy().copy()
         rest = np.isnan(seconds) & due
         if rest.any():
             seconds[rest] = _dates(
@@ -127,7 +143,7 @@ def _formatted(written: pa.Array, formats: list[str]) -> Floats:
     import duckdb
 
     try:
-        seconds = _seconds(query(AS_FORMATTED, written, formats=formats)[0])
+        seconds = each(AS_FORMATTED, written, formats=formats).to_numpy()
     except (duckdb.InvalidInputException, duckdb.ConversionException) as error:
         raise SimfairError(f"time_format {formats[0]!r} is no strptime format. {error}") from None
     return np.where(seconds < YEAR_1000, np.nan, seconds)

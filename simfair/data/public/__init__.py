@@ -1,0 +1,1 @@
+"""Public data sets. Each has a module of its name with a function `read`."""

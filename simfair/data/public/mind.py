@@ -1,0 +1,37 @@
+"""MIND, the Microsoft News Dataset (Wu et al., 2020): a row for each slate, whose order is shuffled."""
+
+from typing import Any
+
+from simfair.data.log import Dataset
+from simfair.data.public.download import local_copy
+from simfair.data.reading.files import needed
+from simfair.data.reading.logs import Files
+from simfair.settings.data import Layout, MindSettings
+
+FILES = {
+    "header": ("impression", "user", "time", "history", "impressions"),
+    "items_header": (
+        "item",
+        "category",
+        "subcategory",
+        "title",
+        "abstract",
+        "url",
+        "entities",
+        "abstract_entities",
+    ),
+    "delimiter": "\t",
+    "quote": "none",
+    "time_format": "month_first",
+    "group_separator": "none",
+}
+
+
+def read(settings: MindSettings, **options: Any) -> Dataset:
+    """The folders of the training and validation sets may be read together; the test set has no clicks."""
+    folder = local_copy(settings.path, "MIND")
+    columns = {"shown": "impressions", "clicked": "suffix", "group": settings.group_by}
+    layout = Layout(**FILES, columns=columns, **settings.model_dump(include=set(Layout.model_fields)))  # type: ignore[arg-type]
+    return Files(layout, **options).dataset(
+        "MIND", needed(folder, "behaviors.tsv", "MIND"), needed(folder, "news.tsv", "MIND"), None
+    )
