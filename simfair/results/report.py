@@ -33,7 +33,7 @@ class JobEntry(NamedTuple):
 
 
 def report_files(view: View) -> list[str]:
-    return [REPORT, *(f"figures/{chart.name}.{kind}" for chart in view.charts for kind in FORMATS)]
+    return [REPORT, *(f"figures/{chart.name}.{kind}" for chart in view.all_charts for kind in FORMATS)]
 
 
 def report_in(folder: Path) -> Path | None:
@@ -70,7 +70,7 @@ def _figures(page: Path, view: View) -> Path:
         return own or not any(lexists(folder / f"{name}.{kind}") for kind in FORMATS)
 
     folders = (page.with_name(name) for name in _numbered("figures"))
-    return next(folder for folder in folders if all(is_free(folder, chart.name) for chart in view.charts))
+    return next(folder for folder in folders if all(is_free(folder, chart.name) for chart in view.all_charts))
 
 
 def write_run_report(folder: Path, view: View, record: Record) -> Path:
@@ -110,11 +110,11 @@ def write_report(
     from simfair.results.figures.sheet import export
 
     path = _page(folder)
-    figures, charts = _figures(path, view), []
-    for chart in view.charts:
+    figures, drawn = _figures(path, view), {}
+    for chart in view.all_charts:
         svg = export(chart.draw(chart.numbers), figures, chart.name)
         write_csv(chart.numbers, figures / f"{chart.name}.csv")
-        charts.append((chart, Markup(svg[svg.index("<svg") :])))  # Matplotlib has escaped the text in it
+        drawn[chart] = Markup(svg[svg.index("<svg") :])  # Matplotlib has escaped the text in it
     templates = Environment(
         loader=PackageLoader("simfair.results"),
         autoescape=True,
@@ -125,9 +125,9 @@ def write_report(
     page = templates.get_template(REPORT).render(
         view=view,
         kicker=kicker,
-        charts=charts,
+        drawn=drawn,
         figures=figures.name,
-        tables=map(_laid_out, view.tables),
+        laid_out=_laid_out,
         jobs=jobs,
         notes=notes,
         provenance=provenance,
@@ -138,8 +138,8 @@ def write_report(
     return path
 
 
-def _laid_out(table: Table) -> tuple[Table, list[tuple[object, str]], list[tuple[str, ...]]]:
-    """The table, its headers with their classes, and its rows."""
+def _laid_out(table: Table) -> tuple[list[tuple[object, str]], list[tuple[str, ...]]]:
+    """The table's headers with their classes, and its rows."""
     columns = [[*map(str, cells)] for _, cells in table.cells.head(MOST_ROWS).items()]
     kinds = [
         "number" if is_numeric(cells) else "long" if max(map(len, cells)) > LONG_TEXT else "text"
@@ -149,4 +149,4 @@ def _laid_out(table: Table) -> tuple[Table, list[tuple[object, str]], list[tuple
     rows = [
         tuple(c[:-1] + "\u2002" if c[-1:] == " " else c for c in row) for row in zip(*columns, strict=True)
     ]
-    return table, list(zip(table.cells.columns, kinds, strict=True)), rows
+    return list(zip(table.cells.columns, kinds, strict=True)), rows

@@ -10,7 +10,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from simfair.results.text import is_numeric, visible
-from simfair.results.view import Table, View
+from simfair.results.view import Section, Table, View
 
 PROSE_WIDTH = 100
 MOST_ROWS = 60
@@ -32,9 +32,9 @@ def show(view: View, notes: Sequence[str] = (), console: Console | None = None) 
     _say(console, view.title, "bold")
     console.print()
     _say(console, view.finding)
-    for table in view.tables:
-        if table.terminal:
-            _table(console, table)
+    for section in view.sections:
+        _section(console, section)
+    _tables(console, view.tables)
     if notes:
         console.print()
         _say(console, "Notes", "bold")
@@ -45,6 +45,22 @@ def show(view: View, notes: Sequence[str] = (), console: Console | None = None) 
         _say(console, f"{len(notes) - len(shown):,} more are in the report.", "dim")
 
 
+def _section(console: Console, section: Section) -> None:
+    console.print()
+    _say(console, section.title, "bold")
+    for paragraph in section.paragraphs:
+        _say(console, paragraph)
+    _tables(console, section.tables)
+    for line in section.code.splitlines():
+        console.print(Text("    " + visible(line)), soft_wrap=True)
+
+
+def _tables(console: Console, tables: Sequence[Table]) -> None:
+    for table in tables:
+        if table.terminal:
+            _table(console, table)
+
+
 def _say(console: Console, text: str, style: str = "", bullet: str = "") -> None:
     width = min(console.width, PROSE_WIDTH) - len(bullet)
     for number, line in enumerate(Text(visible(text)).wrap(console, width, overflow="fold")):
@@ -53,7 +69,8 @@ def _say(console: Console, text: str, style: str = "", bullet: str = "") -> None
 
 def _table(console: Console, table: Table) -> None:
     console.print()
-    _say(console, table.title, "bold")
+    if table.title:
+        _say(console, table.title, "bold")
     shown = table.cells.head(MOST_ROWS)
     columns = [_column(name, [*map(visible, cells)]) for name, cells in shown.items()]
     parts, gap = _fitted(columns, console.width)

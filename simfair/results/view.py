@@ -30,11 +30,27 @@ class Chart:
 
 
 @dataclass(frozen=True, eq=False)
+class Section:
+    """One question of a report that is read from top to bottom. Its parts show in this order."""
+
+    title: str
+    paragraphs: Sequence[str]
+    charts: Sequence[Chart] = ()
+    tables: Sequence[Table] = ()
+    code: str = ""
+
+
+@dataclass(frozen=True, eq=False)
 class View:
     title: str
     finding: str  # the answer in plain words; it comes first
     tables: Sequence[Table]
     charts: Sequence[Chart] = ()
+    sections: Sequence[Section] = ()  # they follow the finding
+
+    @property
+    def all_charts(self) -> list[Chart]:
+        return [*(chart for section in self.sections for chart in section.charts), *self.charts]
 
 
 @dataclass(frozen=True, eq=False)
