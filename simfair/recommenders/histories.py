@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,8 +11,15 @@ from simfair.arrays import Bools, Floats, Ints
 from simfair.compiled import jit
 from simfair.data.log import Log
 
+FAINTEST = 0.05  # a click where there is less attention counts as if at this, so that no few clicks decide
 
-def offsets_of(lengths: Ints | Bools) -> Ints:
+
+def click_weights(log: Log) -> Floats | None:
+    """The clicks at the top of a slate that a click in each row stands for. None: the log has no positions."""
+    return None if log.attention is None else 1 / np.maximum(log.attention, FAINTEST, dtype=np.float64)
+
+
+def offsets_of(lengths: Ints | Bools | Floats) -> Ints:
     """Where each of several runs starts when they are laid end to end, then where the last one ends."""
     return np.concatenate(([0], np.cumsum(lengths)))
 
@@ -33,6 +40,7 @@ class Histories:
     item: Ints
     time: Floats
     offsets: Ints
+    weight: Floats | None = None  # as from `click_weights`
 
     @classmethod
     def of(cls, n_users: int, *logs: Log) -> Histories:
@@ -41,7 +49,9 @@ class Histories:
         item = np.concatenate([log.item for log in logs], dtype=np.int64)
         time = np.concatenate([log.time for log in logs], dtype=np.float64)
         order = np.argsort(user, kind="stable")
-        return cls(user[order], item[order], time[order], offsets_of(np.bincount(user, minlength=n_users)))
+        offsets, weights = offsets_of(np.bincount(user, minlength=n_users)), map(click_weights, logs)
+        weight = None if logs[0].attention is None else np.concatenate(list(weights))[order]
+        return cls(user[order], item[order], time[order], offsets, weight)
 
     def __len__(self) -> int:
         return len(self.item)
@@ -53,7 +63,25 @@ class Histories:
     def renumbered(self, users: Ints) -> Histories:
         """The same rows with `users[k]` called k. `users` is sorted, and holds everyone who has a row."""
         offsets = np.append(self.offsets[users], len(self))
-        return Histories(np.searchsorted(users, self.user), self.item, self.time, offsets)
+        return replace(self, user=np.searchsorted(users, self.user), offsets=offsets)
+
+    def pick(self, users: Ints, rng: np.random.Generator) -> Ints:
+        """One row of each of `users`, in proportion to its weight."""
+        start, share = self.offsets[users], rng.random(len(users))
+        if self.weight is None:
+            return start + (share * self.lengths[users]).astype(int)
+        edges, stop = offsets_of(self.weight), self.offsets[users + 1]
+        points = edges[start] + share * (edges[stop] - edges[start])
+        return np.minimum(np.searchsorted(edges, points, side="right"), stop) - 1
+
+    def shuffled(self, rows: Ints, rng: np.random.Generator) -> Ints:
+        """As many of `rows` in a new order, each within one of as often as its share of their weight asks."""
+        rows = rng.permutation(rows)
+        if self.weight is None or not len(rows):
+            return rows
+        edges = np.cumsum(self.weight[rows])
+        points = (np.arange(len(rows)) + rng.random()) * (edges[-1] / len(rows))
+        return rng.permutation(rows[np.searchsorted(edges[:-1], points, side="right")])
 
     def windows(self, users: Ints, ends: Ints, width: int) -> tuple[Ints, Floats, Ints]:
         """Items, times and number of each user's latest `width` events before row `ends`.

@@ -9,6 +9,7 @@ from simfair.data.log import Catalogue, Log
 from simfair.errors import SimfairError
 from simfair.recommenders.histories import Histories
 from simfair.recommenders.pd import Pd
+from simfair.recommenders.popular import Popular
 from simfair.settings.recommender import RecommenderSettings, TorchSettings
 
 if TYPE_CHECKING:
@@ -36,17 +37,6 @@ def learner(settings: RecommenderSettings, n_users: int, catalogue: Catalogue, s
     if settings.name == "pd":
         return Pd(settings, n_users, catalogue.n_items, seed)
     return Neural(settings, n_users, catalogue, seed)
-
-
-class Popular:
-    def __init__(self, n_items: int) -> None:
-        self._clicks: Floats = np.zeros(n_items)
-
-    def fit(self, log: Log, epochs: int) -> None:
-        self._clicks = np.bincount(log.item, log.click, len(self._clicks)).astype(np.float64)
-
-    def scores(self, users: Ints, now: float) -> Floats:
-        return np.tile(self._clicks, (len(users), 1))
 
 
 class Neural:

@@ -17,6 +17,8 @@ CUTOFFS = (5, 10)
 DEPTH = max(CUTOFFS)
 CELLS = 2**20  # the scores held at once
 SEEN, HELD_OUT = 1, 2
+FIRST_ROUND = 16  # items of a `search`
+DEEPEST = 1 / 8  # the share of the items after which it is cheaper to score a user's whole row
 
 
 class Candidates(NamedTuple):
@@ -42,6 +44,41 @@ def every_item(score: Callable[[Ints], Floats], users: Ints, n_items: int) -> It
     for batch in batches:
         start = np.arange(len(batch)) * n_items
         yield Candidates(batch, start, start + n_items, items, score(batch).ravel())
+
+
+def search(
+    score: Callable[[Ints, Ints], Floats],
+    bounds: Floats,
+    users: Ints,
+    seen: Histories,
+    wanted: Ints,
+    bar: Floats,
+) -> tuple[Candidates, Ints]:
+    """Score each user's items in order of their `bounds`, until none that is left can be among the `wanted` best.
+
+    `score(users, items)` takes a row of items for each user. A user's search also ends once `wanted` items
+    beat their `bar`, which is enough to tell that an item of that score is not among the best.
+    Returns the candidates of the users whose search ended, and the users for whom it was given up.
+    """
+    most = int(DEEPEST * bounds.shape[1])
+    for row, user in enumerate(users):
+        bounds[row, seen.item[seen.offsets[user] : seen.offsets[user + 1]]] = -np.inf
+    items = np.argpartition(-bounds, most, axis=1)[:, : most + 1]
+    items = np.take_along_axis(items, np.argsort(-np.take_along_axis(bounds, items, 1), axis=1), 1)
+    bounds = np.take_along_axis(bounds, items, 1)
+    scores, scored = np.zeros_like(bounds), np.zeros_like(users)
+    rows, done = np.flatnonzero(wanted < most), 0
+    while len(rows) and done < most:
+        end = min(done + max(FIRST_ROUND, done // 2), most)
+        scores[rows, done:end] = score(users[rows], items[rows, done:end])
+        # Seen items come last, so one has been scored only if nothing unseen is left.
+        ahead = scores[rows, :end] > np.minimum(bounds[rows, end], bar[rows])[:, None]
+        ended = ahead.sum(axis=1) >= wanted[rows]
+        scored[rows[ended]], rows, done = end, rows[~ended], end
+    found = np.flatnonzero(scored)
+    start = found * (most + 1)
+    candidates = Candidates(users[found], start, start + scored[found], items.ravel(), scores.ravel())
+    return candidates, users[scored == 0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +135,7 @@ def rank(task: Task, batches: Iterable[Candidates]) -> Ranked:
     return Ranked(offsets_of(filled)[room], lists[filled], hits)
 
 
-def accuracy(hits: Bools, n_held_out: Ints) -> dict[str, float]:
+def accuracy(hits: Bools, n_held_out: Ints, weights: Floats | None = None) -> dict[str, float]:
     """HR@k and NDCG@k from `hits[u, j]`: whether place j of user u's list holds one of their held-out items.
 
     HR@k is the share of users with a hit in the first k places. NDCG@k is the sum of 1/log₂(1 + place) over
@@ -108,8 +145,10 @@ def accuracy(hits: Bools, n_held_out: Ints) -> dict[str, float]:
     metrics = {}
     for k in CUTOFFS:
         ideal = np.cumsum(discount)[np.minimum(n_held_out, k) - 1]
-        metrics[f"hr@{k}"] = float(hits[:, :k].any(axis=1).mean())
-        metrics[f"ndcg@{k}"] = float(((hits * discount)[:, :k].sum(axis=1) / ideal).mean())
+        metrics[f"hr@{k}"] = float(np.average(hits[:, :k].any(axis=1), weights=weights))
+        metrics[f"ndcg@{k}"] = float(
+            np.average((hits * discount)[:, :k].sum(axis=1) / ideal, weights=weights)
+        )
     return metrics
 
 

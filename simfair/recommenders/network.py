@@ -15,8 +15,7 @@ from recbole.utils import ModelType
 
 from simfair.arrays import Floats, Ints
 from simfair.errors import SimfairError
-from simfair.recommenders.adapter import ITEM, USER, Clicks, PlainConfig, interaction
-from simfair.recommenders.batches import Batches, Columns
+from simfair.recommenders.adapter import ITEM, USER, Batches, Clicks, Columns, PlainConfig, interaction
 from simfair.recommenders.histories import Histories
 from simfair.recommenders.models.buir import BUIR
 from simfair.recommenders.models.kda import KDA

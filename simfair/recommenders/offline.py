@@ -10,14 +10,17 @@ import numpy as np
 from simfair.arrays import Ints
 from simfair.data.log import Dataset
 from simfair.data.split import Split
-from simfair.recommenders import popular, scores
+from simfair.recommenders import scores
 from simfair.recommenders.lists import Candidates, Task, accuracy, every_item, rank
 from simfair.recommenders.pd import Pd
+from simfair.recommenders.popular import Popular
 from simfair.settings.recommender import RecommenderSettings
 from simfair.storage import Arrays, cached, fingerprint
 
 LIBRARIES = ("numba", "numpy", "recbole", "scipy", "torch")
 UNSEEDED = ("popular", "scores")
+WEIGHED = "The recommender weighed each click by the inverse of its position's attention."
+UNWEIGHED = "ENMF's loss cannot weigh clicks, so it favours the items that the log shows high up."
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +42,8 @@ def recommend(dataset: Dataset, split: Split, settings: RecommenderSettings, see
     def build() -> Arrays:
         task = Task.of(split, dataset.n_users, dataset.catalogue.n_items)
         candidates, notes = _fit(dataset, split, task, settings, seed)
+        if split.train.attention is not None and settings.name != "scores":
+            notes.append(UNWEIGHED if getattr(settings, "model", None) == "ENMF" else WEIGHED)
         offsets, items, hits = rank(task, candidates)
         measured = accuracy(hits[task.users], task.held_out.lengths[task.users])
         metrics = {name: np.array(value) for name, value in measured.items()}
@@ -71,7 +76,9 @@ def _fit(
     dataset: Dataset, split: Split, task: Task, settings: RecommenderSettings, seed: int
 ) -> tuple[Iterable[Candidates], list[str]]:
     if settings.name == "popular":
-        return [popular.candidates(split.train, task)], []
+        popular = Popular(task.n_items)
+        popular.fit(split.train)
+        return [popular.candidates(task)], []
     if settings.name == "scores":
         return scores.candidates(settings, dataset, task)
     if settings.name == "pd":

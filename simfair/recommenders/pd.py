@@ -7,7 +7,7 @@ import numpy as np
 from simfair.arrays import Bools, Floats, Ints
 from simfair.compiled import vectorised
 from simfair.data.log import Log
-from simfair.recommenders.histories import Histories, NegativeSampler
+from simfair.recommenders.histories import Histories, NegativeSampler, click_weights
 from simfair.settings.recommender import PdSettings
 
 # What `strategy=pd` trains with. A test holds it equal to conf/recommender/pd.yaml.
@@ -47,14 +47,14 @@ class Pd:
             return
         n_stages = min(settings.stages, len(clicks))
         stage = np.arange(len(clicks)) * n_stages // len(clicks)
-        shares = popularity(stage, clicks.item, len(self.items))
+        shares = popularity(stage, clicks.item, len(self.items), click_weights(clicks))
         weights = (shares**settings.gamma).astype(np.float32)
         histories = Histories.of(n_users, replace(clicks, time=stage.astype(np.float64)))
         sampler = NegativeSampler(histories, np.flatnonzero(np.bincount(log.item)))
         active, stage = np.flatnonzero(histories.lengths), histories.time.astype(np.int64)
         for _ in range(epochs):
             users = active[rng.integers(len(active), size=len(clicks))]
-            rows = histories.offsets[users] + (rng.random(len(users)) * histories.lengths[users]).astype(int)
+            rows = histories.pick(users, rng)
             items = np.stack([histories.item[rows], sampler.draw(users, rng)], axis=1)
             self.learn(users, items, weights[stage[rows, None], items])
         self.users[histories.lengths == 0] = self.users[active].mean(axis=0)
@@ -79,9 +79,9 @@ class Pd:
         return matching(self.users[users] @ self.items.T) * self.boost
 
 
-def popularity(stage: Ints, item: Ints, n_items: int) -> Floats:
+def popularity(stage: Ints, item: Ints, n_items: int, weight: Floats | None = None) -> Floats:
     """Stages × items: an item's clicks in a stage, scaled so that the fewest are 0 and the most are 1."""
-    counts = np.bincount(stage * n_items + item, minlength=(stage[-1] + 1) * n_items).reshape(-1, n_items)
+    counts = np.bincount(stage * n_items + item, weight, (stage[-1] + 1) * n_items).reshape(-1, n_items)
     above = counts - counts.min(axis=1, keepdims=True)
     span = above.max(axis=1, keepdims=True)
     return np.divide(above, span, out=np.ones(above.shape), where=span > 0)

@@ -14,7 +14,6 @@ from simfair.errors import SimfairError, suggest
 from simfair.recommenders.adapter import Yaml
 from simfair.settings.recbole_models import GENERAL
 
-BY_USER = ("CDAE", "DiffRec", "ENMF", "MacridVAE", "MultiDAE", "MultiVAE")  # these train on batches of users
 DENSE, DENSE_ITEMS = ("ADMMSLIM", "EASE"), 25_000  # these invert an items × items matrix
 RESERVED = re.compile("path|pretrain|train_method|transform")  # these load pickles, or change the batches
 

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from tqdm import tqdm
 
 from simfair.arrays import Ints
 from simfair.data.split import Split
+from simfair.progress import progress
 from simfair.recommenders.histories import Histories
-from simfair.recommenders.lists import DEPTH, Candidates, Task, accuracy, every_item, in_batches, rank
+from simfair.recommenders.lists import DEPTH, Candidates, Task, accuracy, every_item, in_batches, rank, search
 from simfair.recommenders.network import Network
-from simfair.recommenders.search import search
 from simfair.settings.recommender import TorchSettings
 
 CUTOFF = 5  # of the validation NDCG
@@ -31,10 +30,10 @@ def train(
     note = stop_early(network, Task(clicks, valid, np.zeros_like(users), len(group)), sample)
 
     def ranked() -> Iterator[Candidates]:
-        with _progress(f"Ranking with {network.name}", len(users), "user") as progress:
+        with progress(f"Ranking with {network.name}", len(users)) as advance:
             for batch in candidates(network, test, test.users):
                 yield batch._replace(users=users[batch.users])
-                progress.update(len(batch.users))
+                advance(len(batch.users))
 
     return ranked(), note
 
@@ -44,25 +43,25 @@ def stop_early(network: Network, validation: Task, users: Ints) -> str:
     if not network.trainable:
         return f"{network.name} is solved directly, without epochs."
     settings, best, best_epoch = network.settings, -1.0, 0
-    with _progress(f"Training {network.name}", None, "epoch") as progress:
+    with progress(f"Training {network.name}", settings.epochs) as advance:
         for epoch in range(1, settings.epochs + 1):
             network.epoch()
             if (ndcg := validate(network, validation, users)) > best:
                 best, best_epoch, snapshot = ndcg, epoch, network.snapshot()
                 summary = f"epoch {epoch} (validation NDCG@{CUTOFF} {ndcg:.4f})"
-            progress.total = last = min(best_epoch + settings.patience, settings.epochs)
-            progress.set_postfix_str(f"best: {summary}", refresh=False)
-            progress.update()
-            if epoch == last:
+            advance()
+            if epoch == best_epoch + settings.patience:
                 break
     network.restore(snapshot)
     return f"Trained {network.name} to epoch {epoch}, and kept {summary}."
 
 
 def validate(network: Network, task: Task, users: Ints) -> float:
-    """The NDCG of `users`, each of whom has one held-out click."""
+    """The NDCG of `users`, each of whom has one held-out click and counts with its weight."""
     hits = rank(task, candidates(network, task, users, validating=True)).hits
-    return accuracy(hits[users], np.ones_like(users))[f"ndcg@{CUTOFF}"]
+    weight = task.held_out.weight
+    own = None if weight is None else weight[task.held_out.offsets[users]]
+    return accuracy(hits[users], np.ones_like(users), own)[f"ndcg@{CUTOFF}"]
 
 
 def candidates(network: Network, task: Task, users: Ints, validating: bool = False) -> Iterator[Candidates]:
@@ -80,7 +79,3 @@ def candidates(network: Network, task: Task, users: Ints, validating: bool = Fal
         found, left = search(score, network.bounds(task.seen, now, batch), batch, task.seen, wanted, bar)
         yield found
         yield from every_item(whole, left, task.n_items)
-
-
-def _progress(title: str, total: int | None, unit: str) -> tqdm:
-    return tqdm(desc=title, total=total, unit=unit, leave=False, disable=None)

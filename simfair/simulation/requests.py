@@ -32,7 +32,7 @@ def answer_requests(requests: Log, offsets: Ints, lists: Ints, positives: Log) -
         env.process(user(own, iter(lists[offsets[asker] : offsets[asker + 1]].tolist())))
     env.run()
 
-    shown = replace(requests, item=np.array(answers, np.int32), rating=None)
+    shown = Log(requests.user, np.array(answers, np.int32), requests.time, requests.click)
     shown = shown.take(shown.item >= 0)
     return replace(shown, click=np.isin(_pairs(shown), _pairs(positives)).astype(np.int8))
 

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simfair.recommenders import lists, popular
+from simfair.recommenders import lists
 from simfair.recommenders.histories import Histories, NegativeSampler, gaps
-from simfair.recommenders.lists import DEPTH, Task, accuracy, every_item, rank
-from simfair.recommenders.search import search
+from simfair.recommenders.lists import DEPTH, Task, accuracy, every_item, rank, search
+from simfair.recommenders.popular import Popular
 from tests.recommenders.worlds import log_of
 
 SEEDS = st.integers(0, 2**32)
@@ -55,9 +55,9 @@ def test_popular_equals_scoring_every_item_by_its_clicks(seed):
     task, status = random_task(np.random.default_rng(seed), 12, 60, 20)
     clicks = (status == 1).sum(axis=0)
     expected = rank(task, every_item(lambda users: np.tile(clicks, (len(users), 1)), task.users, 60))
-    np.testing.assert_equal(
-        rank(task, [popular.candidates(log_of(*np.nonzero(status == 1)), task)]), expected
-    )
+    popular = Popular(60)
+    popular.fit(log_of(*np.nonzero(status == 1)))
+    np.testing.assert_equal(rank(task, [popular.candidates(task)]), expected)
 
 
 @given(SEEDS, st.integers(1, 900), st.sampled_from([0.0, 0.3, 9.0]))
