@@ -12,13 +12,13 @@ from itertools import product
 import numpy as np
 import pandas as pd
 from scipy.stats import t
-from tqdm import tqdm
 
 from simfair.cli import settings_for
 from simfair.data.load import load
 from simfair.experiments.bench import Arm, arms
 from simfair.experiments.stage import Stage
 from simfair.metrics.live import snapshots
+from simfair.progress import tracked
 from simfair.strategies import (
     PMMF,
     FairCo,
@@ -109,7 +109,7 @@ def main(overrides: list[str]) -> None:
     settings, rows = settings_for("+experiment=live", "seed=1000", "repeats=10", *overrides), []
     if len(settings.sources) > 1:
         sys.exit("Give one source of utility: observed, predicted or fair.")
-    for seed in tqdm(settings.seeds, unit="seed", leave=False, disable=None):
+    for seed in tracked("Seeds", settings.seeds):
         stage = Stage(settings, load(settings.data, seed), seed)
         rows += stage.each(partial(final, stage), list(arms(SWEPT, settings)))
     report(pd.DataFrame(rows))

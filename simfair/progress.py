@@ -1,11 +1,14 @@
 """The progress of long work, shown only in a terminal."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from functools import cache
+from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import Progress
+
+T = TypeVar("T")
 
 
 @cache
@@ -26,3 +29,11 @@ def progress(description: str, total: float | None = None) -> Iterator[Callable[
         display.remove_task(task)
         if not display.tasks and not display.disable:
             display.stop()
+
+
+def tracked(description: str, steps: Collection[T]) -> Iterator[T]:
+    """Each of `steps`, under a bar."""
+    with progress(description, len(steps)) as advance:
+        for step in steps:
+            yield step
+            advance()

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,7 +48,7 @@ def candidates(settings: Schema) -> Candidates:
         if rows.empty:
             raise SimfairError(f"No article has the topic {settings.topic!r}. Topics are case-sensitive.")
         if settings.user is not None:
-            rows = rows[rows["user"] == _user(rows["user"], settings.user)]
+            rows = rows[rows["user"] == _user(rows["user"], rows["rating"], settings.user)]
         sizes = rows["group"].value_counts()
         groups = _known(settings.groups or sizes.index[sizes > 0][:2].tolist(), sizes)
     else:
@@ -81,7 +82,7 @@ def _one_users_ratings(settings: Schema, notes: Notes) -> tuple[str, pd.DataFram
     assert ids is not None
     assert catalogue.labels is not None
     users = pd.Series(pd.Categorical.from_codes(log.user, ids.astype(str)))
-    user = _user(users, settings.user)
+    user = _user(users, log.rating, settings.user)
     log = log.take((users == user).to_numpy())
     labels = [catalogue.labels[item] for item in log.item]
     carried = Counter(label for own in labels for label in own)
@@ -101,8 +102,10 @@ def _one_users_ratings(settings: Schema, notes: Notes) -> tuple[str, pd.DataFram
             "rating": log.rating,
         }
     )[[len(own) < 2 for own in held]]
-    for group in set(groups) - set(rows["group"]):
-        raise SimfairError(f"Every item of {group!r} is also in another of the groups. Choose other groups.")
+    if emptied := set(groups) - set(rows["group"]):
+        raise SimfairError(
+            f"Every item of {min(emptied)!r} is also in another of the groups. Choose other groups."
+        )
     return f"user {user} of {dataset.name}", rows, groups
 
 
@@ -120,31 +123,35 @@ def _table(data: TableSettings, settings: Schema, notes: Notes) -> tuple[str, pd
     wanted = {key: column for key, column in columns.items() if column.name != ABSENT}
     table = read_columns(data.log, wanted, data, section="data", notes=notes)
     name, rows = short(matching(data.log)[0]), table.frame
-    for row in rows.index[rows["rating"] < 0][:1]:
+    if (negative := rows["rating"] < 0).any():
         raise table.error(
-            "rating", row, "relevance is negative. Turn raw scores into probabilities or ratings."
+            "rating",
+            negative.idxmax(),
+            "relevance is negative. Turn raw scores into probabilities or ratings.",
         )
     if "user" in rows:
-        user = _user(rows["user"], settings.user)
+        user = _user(rows["user"], rows["rating"], settings.user)
         name, rows = f"user {user} of {name}", rows[rows["user"] == user]
     if "item" not in rows:
         return name, rows.assign(item=rows.index + 1)
-    for row in rows.index[rows["item"].duplicated()][:1]:
+    if (again := rows["item"].duplicated()).any():
+        row = again.idxmax()
         raise table.error("item", row, f"the item {rows['item'][row]!r} is listed twice. Give it one row.")
     return name, rows
 
 
-def _user(users: pd.Series, wanted: str | None) -> str:
-    sizes = users.value_counts(sort=False)
-    if wanted is not None and not sizes.get(wanted):
-        raise SimfairError(f"user={wanted} has no items here. The user with the most is {sizes.idxmax()}.")
-    return sizes.idxmax() if wanted is None else wanted
+def _user(users: pd.Series, ratings: Any, wanted: str | None) -> str:
+    """By default the user who tells the most pairs of items apart. Tied items can swap places at no cost."""
+    alike = pd.Series(np.asarray(ratings), users.index).groupby(users, observed=True).value_counts()
+    sums = pd.DataFrame({"items": alike, "tied": alike**2}).groupby(level=0, observed=True).sum()
+    best = (sums["items"] ** 2 - sums["tied"]).idxmax()
+    if wanted is not None and not (users == wanted).any():
+        raise SimfairError(f"user={wanted} has no items here. The default is user={best}.")
+    return best if wanted is None else wanted
 
 
 def _known(groups: Sequence[str], sizes: pd.Series) -> list[str]:
     present = sizes[sizes > 0].sort_values(ascending=False, kind="stable").index
-    for missing in np.flatnonzero(~pd.Index(groups).isin(present))[:1]:
-        raise SimfairError(
-            f"groups: no item here is in {groups[missing]!r}. {suggest(groups[missing], present[:40])}"
-        )
+    if missing := [group for group in groups if group not in present]:
+        raise SimfairError(f"groups: no item here is in {missing[0]!r}. {suggest(missing[0], present[:40])}")
     return list(groups)

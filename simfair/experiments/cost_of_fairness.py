@@ -81,6 +81,9 @@ def run(settings: Schema, found: Candidates) -> Result:
 def _draws(settings: Schema, found: Candidates) -> Iterator[Draw]:
     frame, noise, size = found.frame, settings.deviation, settings.drawn
     sizes = frame["group"].value_counts()
+    ceiling = (
+        1 if settings.data.name == "yow" else None
+    )  # as in the paper, though it ties the best items again
     cases = {"all": settings.seeds if noise else settings.seeds[:1], "sample": settings.seeds}
     if not 0 < size <= sizes.min():
         del cases["sample"]
@@ -94,7 +97,7 @@ def _draws(settings: Schema, found: Candidates) -> Iterator[Draw]:
             sampling, jitter = np.random.default_rng(seed).spawn(2)
             drawn = frame
             if noise:
-                noisy = jitter.normal(frame["relevance"], noise).clip(FAINTEST, 1 if found.rated else None)
+                noisy = jitter.normal(frame["relevance"], noise).clip(FAINTEST, ceiling)
                 drawn = frame.assign(relevance=noisy)
             if case == "sample":
                 drawn = drawn.groupby("group", observed=True).sample(size, random_state=sampling).sort_index()

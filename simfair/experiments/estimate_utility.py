@@ -1,11 +1,9 @@
 """How well can fair utility be predicted from a system's log? (Wang et al., section 5.)"""
 
-import sys
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 from simfair.arrays import Bools, Floats
 from simfair.data.load import reload
@@ -13,6 +11,7 @@ from simfair.data.log import Dataset
 from simfair.errors import SimfairError
 from simfair.experiments.utility_inputs import Inputs, read
 from simfair.metrics.accuracy import accuracy, noise_limit
+from simfair.progress import tracked
 from simfair.results.result import Result
 from simfair.settings.estimate_utility import Schema
 from simfair.settings.utility import WINDOWED
@@ -70,7 +69,7 @@ def _train(settings: Schema, dataset: Dataset, seed: int) -> Estimates:
         for name in settings.estimators
         for windows in settings.windows
     }
-    for name, windows in tqdm(keys, "Fitting estimators", leave=False, disable=not sys.stderr.isatty()):
+    for name, windows in tracked("Fitting estimators", keys):
         values = np.full(catalogue.n_items, np.nan)
         try:
             for hidden, training in zip(folds, trainings, strict=True):

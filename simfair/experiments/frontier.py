@@ -86,7 +86,8 @@ def _choose(means: pd.DataFrame, max_ctr_loss: float) -> pd.DataFrame:
     The fairest of all is first.
     """
     lowest, numbers = means.at[0, "ctr"] * (1 - max_ctr_loss), []
-    for _, own in means[means["inverse_hhi"] > means.at[0, "inverse_hhi"]].groupby(ARM, sort=False):
+    fairer = (means["inverse_hhi"] > means.at[0, "inverse_hhi"]) & (means["ctr"] > 0)
+    for _, own in means[fairer].groupby(ARM, sort=False):
         best = fairest_within(own["ctr"].to_numpy(), own["inverse_hhi"].to_numpy(), lowest)
         numbers += [] if best is None else [own.index[best]]
     return means.loc[numbers].sort_values(["inverse_hhi", "ctr"], ascending=False, ignore_index=True)

@@ -73,6 +73,8 @@ def recommender_rows(trial: Trial) -> Rows:
 
 def describe(bench: Bench, settings: Schema) -> dict[str, Any]:
     """The facts that a view states."""
+    n = len(bench.trial.log)
+    whole = next(bench.evaluator.measure(np.arange(n), np.array([n])))
     return {
         "data": bench.trial.dataset.name,
         "recommender": title(settings.recommender),
@@ -80,6 +82,7 @@ def describe(bench: Bench, settings: Schema) -> dict[str, Any]:
         "warmup": len(bench.replay.warmup),
         "until": settings.until,
         "n_groups": int(bench.evaluator.counted.sum()),
+        "whole_inverse_hhi": whole["inverse_hhi"],
         "basis": bench.fair.basis,
         "intervals": method(settings),
     }

@@ -30,7 +30,8 @@ class Schema(RunSettings):
 
     @property
     def deviation(self) -> float:
-        return PAPERS_NOISE * (self.data.name == "yow") if self.noise is None else self.noise
+        """A rating in whole stars is a rounded relevance. The paper's noise is about what the rounding lost."""
+        return PAPERS_NOISE * (self.data.name != "table") if self.noise is None else self.noise
 
     @property
     def drawn(self) -> int:

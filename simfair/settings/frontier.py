@@ -50,7 +50,8 @@ class Schema(replay.Schema):
     @model_validator(mode="after")
     def _check_grid(self) -> Self:
         known = dict.fromkeys([*(strategy.name for strategy in self.compared), *BUILT_IN])
-        for name in self.grid.keys() - known:
+        if unknown := self.grid.keys() - known:
+            name = min(unknown)
             raise SimfairError(
                 f"grid.{name} names no strategy of this run. {suggest(name, known)} "
                 f"For one of your own, add strategy={name}."

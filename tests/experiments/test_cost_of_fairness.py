@@ -25,8 +25,15 @@ def table(tmp_path):
     return write
 
 
-def test_the_default_is_drama_against_action_for_the_most_active_user():
-    found, result = study("repeats=3")
+def test_ties_do_not_make_fairness_free_by_default():
+    found, result = study("repeats=3", "points=2")
+    assert found.name == "user 13 of MovieLens-100k"
+    costs = result.tables["summary"].query("case == 'all' and constraint != 'none'")["relative_cost"]
+    assert (costs > 0).all()
+
+
+def test_whole_stars_without_noise_are_said_to_tie():
+    found, result = study("repeats=3", "user=405", "noise=0")
     assert found.name == "user 405 of MovieLens-100k"
     assert found.frame["group"].value_counts().to_dict() == {"Drama": 285, "Action": 98}
     assert result.counts["items_in_several_groups"] == 24
@@ -41,7 +48,7 @@ def test_the_default_is_drama_against_action_for_the_most_active_user():
     shown = view(result)
     assert "Tied items" in shown.finding
     assert [chart.name for chart in shown.charts] == ["relevance", "cost_all", "cost_sample"]
-    alone = study("seed=2", "repeats=1")[1].tables["summary"]
+    alone = study("seed=2", "repeats=1", "user=405", "noise=0")[1].tables["summary"]
     assert alone.query("constraint == 'none'")["utility"].iloc[-1] == plain["utility"].iloc[-1]
 
 

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import simfair
 from simfair.cli import settings_for
 from simfair.experiments import replay
 from simfair.experiments.trials import trials
+from simfair.results.views import view_of
 from simfair.results.views.comparison import number
 from simfair.results.views.replay import view
 
@@ -111,3 +113,31 @@ def test_a_low_ctr_keeps_three_digits():
         "0.00123",
         "0.000",
     ]
+
+
+def test_the_finding_says_what_system_is_and_offers_no_forecast():
+    settings = settings_for(
+        "+experiment=online", *SMALL, "repeats=1", "utility=fair", "train_share=0", "halves=0"
+    )
+    inputs = replay.read(settings)
+    result = replay.run(settings, inputs)
+    dataset, merit = inputs.dataset, result.tables["groups"].query("strategy == 'system'")["utility_share"]
+    ratio = np.bincount(dataset.catalogue.group[dataset.log.item]) / merit
+    said = view(result).finding
+    assert said.startswith('Here "system" is the first 20% of the log')
+    assert f"the whole log has {ratio.sum() ** 2 / (ratio**2).sum():.1f})" in said
+    assert "no forecast" in said
+    assert "changes CTR" not in said
+
+
+@pytest.mark.parametrize("experiment", ["online", "frontier"])
+def test_a_log_without_clicks_has_no_best_strategy(experiment):
+    settings = settings_for(
+        f"+experiment={experiment}", *SMALL, "recommender=logged", "repeats=1", "halves=0"
+    )
+    module = import_module(f"simfair.experiments.{settings.procedure}")
+    inputs = module.read(settings)
+    log = replace(inputs.dataset.log, click=np.zeros(30000, np.int8))
+    result = module.run(settings, replace(inputs, dataset=replace(inputs.dataset, log=log)))
+    assert view_of(settings.procedure, result).finding.startswith("No exposure was clicked")
+    assert not len(result.tables.get("chosen", ()))

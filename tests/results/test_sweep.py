@@ -37,9 +37,10 @@ def test_seeds_are_averaged_and_the_cheapest_of_the_fairest_leads(tmp_path):
         "Across 6 jobs that vary alpha and seed, group fairness (1/HHI) runs from 3.0 to"
     )
     assert (
-        "with alpha=0.5 has the highest CTR. Against system's 4.0, it raises fairness to 9.0" in shown.finding
+        "alpha=0.5 has the highest CTR, on the data that picked it. Against system's 4.0, it raises fairness to 9.0"
+        in shown.finding
     )
-    assert "changes CTR by -10.0% (-15.0% to -5.0%). The change in CTR is more than noise" in shown.finding
+    assert "differs from system's by -10.0% (-15.0% to -5.0%). This CTR is no forecast" in shown.finding
     assert list(shown.tables[0].cells["Setting"]) == ["-", "-", "alpha=0", "alpha=0.5", "alpha=1"]
     write_sweep_report(tmp_path, shown, find_runs(tmp_path)[0], [])
     points = pd.read_csv(tmp_path / "figures/trade_off.csv")

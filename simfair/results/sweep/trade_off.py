@@ -8,7 +8,7 @@ from simfair.results.figures.sweep import trade_offs
 from simfair.results.sweep.jobs import Jobs
 from simfair.results.view import Chart, Table, View
 from simfair.results.views import comparison
-from simfair.results.views.findings import effects
+from simfair.results.views.findings import effects, nothing_to_compare
 
 NUMBERS = ["value", "reference", "difference", "low", "high"]
 _IN_THE_ARM = ["strategy.name", "utility.name"]
@@ -100,7 +100,10 @@ def _cells(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _finding(rows: pd.DataFrame, jobs: Jobs) -> str:
+    if obstacle := nothing_to_compare(rows):
+        return obstacle
     ctr, fairness = _sides(rows)
+    replayed = jobs.runs[0].record["procedure"] in ("replay", "frontier")
     low, high = (
         comparison.number("ctr", end, ctr["value"].max()) for end in ctr["value"].agg(["min", "max"])
     )
@@ -114,6 +117,6 @@ def _finding(rows: pd.DataFrame, jobs: Jobs) -> str:
     clicks, fair = ctr.loc[best[0]], fairness.loc[best[0]]
     name = arm_label(fair.strategy, fair.utility_source) + (f" with {fair.setting}" if fair.setting else "")
     return (
-        f"{spread} Among the fairest settings, {name} has the highest CTR. Against system's {fair.reference:.1f}, "
-        f"it {effects(fair, clicks)} It was picked on the data that scores it, which flatters it."
+        f"{spread} Among the fairest settings, {name} has the highest CTR, on the data that picked it. "
+        f"Against system's {fair.reference:.1f}, it {effects(fair, clicks, replayed=replayed)}"
     )

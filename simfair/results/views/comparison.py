@@ -61,13 +61,17 @@ def metrics_table(
     return Table(title, by_arm(differences, cells, shown), note, terminal)
 
 
-def changes_table(differences: pd.DataFrame, method: str) -> Table:
+def changes_table(differences: pd.DataFrame, method: str, title: str = "Change from system") -> Table:
     """What each arm changes in CTR and 1/HHI. `method` says where the intervals come from."""
     others = differences[differences["strategy"] != "system"]
     cells = [
         change(row, relative=row.metric == "ctr", short=True) + _star(row) for row in others.itertuples()
     ]
-    return Table("Change from system, with 95% intervals", by_arm(others, cells, PRIMARY), method)
+    return Table(f"{title}, with 95% intervals", by_arm(others, cells, PRIMARY), method)
+
+
+def has_clicks(differences: pd.DataFrame) -> bool:
+    return bool((differences.loc[differences["metric"] == "ctr", "value"] > 0).any())
 
 
 def leader(differences: pd.DataFrame) -> tuple[str, str] | None:
@@ -77,7 +81,7 @@ def leader(differences: pd.DataFrame) -> tuple[str, str] | None:
     fairest = fairness[(gains > 0) & (gains >= NEARLY_FAIREST * gains.max())]
     if fairest["significant"].any():
         fairest = fairest[fairest["significant"]]
-    return ctr.loc[fairest.index, "value"].idxmax() if len(fairest) else None
+    return ctr.loc[fairest.index, "value"].idxmax() if len(fairest) and has_clicks(differences) else None
 
 
 def trade_off_chart(differences: pd.DataFrame, title: str = "Clicks against fairness") -> Chart:

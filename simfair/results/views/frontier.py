@@ -13,8 +13,8 @@ from simfair.results.result import Result
 from simfair.results.view import Chart, Table, View
 from simfair.results.views import comparison
 from simfair.results.views.comparison import STAR, change, number
-from simfair.results.views.findings import ONE_GROUP
-from simfair.results.views.replay import scoring, subject
+from simfair.results.views.findings import NO_FORECAST, nothing_to_compare
+from simfair.results.views.replay import REPLAYED, scoring, subject, system_is
 
 AS_FAIR = 0.99  # of the fairest setting's 1/HHI
 TERMINAL_ROWS = 12
@@ -33,12 +33,16 @@ def view(result: Result) -> View:
         }
         arms = differences[ARM].drop_duplicates().itertuples(index=False)
         measured.cells.insert(2, "Setting", [settings.get(tuple(arm)) or "-" for arm in arms])
-        tables += [measured, comparison.changes_table(differences, facts["intervals"])]
+        tables += [measured, comparison.changes_table(differences, facts["intervals"], REPLAYED)]
     tables.append(_front_table(frontier[frontier["on_front"]], facts))
     front = partial(pareto_front, max_ctr_loss=facts["max_ctr_loss"], chosen=chosen["setting"].tolist())
     charts = [
         Chart(
-            "pareto_front", "Clicks against fairness", frontier, front, "Every setting, on all of the data."
+            "pareto_front",
+            "Replayed clicks against fairness",
+            frontier,
+            front,
+            "Every setting, on all of the data.",
         )
     ]
     if any(facts["swept"].values()):
@@ -62,18 +66,23 @@ def _name(row: pd.Series, facts: Mapping[str, Any]) -> str:
 def _finding(chosen: pd.DataFrame, differences: pd.DataFrame, facts: Mapping[str, Any]) -> str:
     """Of settings that are as good as equally fair, it leads with the one that gets the most clicks."""
     limit, where = f"{100 * facts['max_ctr_loss']:g}%", f"half of the {facts['parts']}"
-    if facts["n_groups"] == 1:
-        return ONE_GROUP
+    if obstacle := nothing_to_compare(differences, facts["n_groups"]):
+        return obstacle
     if chosen.empty:
-        return f"On {where}, no setting is fairer than system and loses at most {limit} of CTR. Raise max_ctr_loss."
+        return (
+            f"{system_is(facts)}. On {where}, no setting is fairer and loses at most {limit} of its CTR. "
+            "Raise max_ctr_loss."
+        )
     fairest = chosen.iloc[0]
     best = chosen.loc[chosen.loc[chosen["inverse_hhi"] >= AS_FAIR * fairest["inverse_hhi"], "ctr"].idxmax()]
     if best["setting"] == fairest["setting"]:
-        choice = f"the fairest setting that loses at most {limit} of CTR is {_name(best, facts)}."
+        choice = (
+            f"the fairest setting that loses at most {limit} of its CTR in replay is {_name(best, facts)}."
+        )
     else:
         choice = (
-            f"the best setting that loses at most {limit} of CTR is {_name(best, facts)}. It is within 1% of the "
-            f"fairest, {_name(fairest, facts)}, and gets more clicks."
+            f"the best setting that loses at most {limit} of its CTR in replay is {_name(best, facts)}. "
+            f"It is within 1% of the fairest, {_name(fairest, facts)}, and gets more clicks."
         )
     rows = differences.set_index([*ARM, "metric"])
     fairness, ctr = (rows.loc[(*best[ARM], metric)] for metric in ("inverse_hhi", "ctr"))
@@ -87,10 +96,10 @@ def _finding(chosen: pd.DataFrame, differences: pd.DataFrame, facts: Mapping[str
             f"so the limit {'may not hold' if ctr.difference < allowed else 'seems to hold, within noise'}"
         )
     return (
-        f"Chosen on {where}, {choice} On the other half it takes group fairness (1/HHI) from "
+        f"{system_is(facts)}. Chosen on {where}, {choice} On the other half it takes group fairness (1/HHI) from "
         f"{fairness.reference:.1f} to {fairness.value:.1f} out of {facts['n_groups']:,}"
         f"{'' if fairness.significant else ', which may be noise'}. "
-        f"It changes CTR by {change(ctr, relative=True)}, {verdict}."
+        f"The CTR of its records differs by {change(ctr, relative=True)}, {verdict}. {NO_FORECAST}"
     )
 
 

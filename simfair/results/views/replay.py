@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from simfair.metrics.intervals import ARM
+from simfair.metrics.intervals import ARM, SYSTEM
 from simfair.results.figures.comparison import over_time
 from simfair.results.result import Result
 from simfair.results.view import Chart, Table, View
@@ -14,7 +14,7 @@ from simfair.results.views.comparison import STAR, metrics_table
 from simfair.results.views.findings import finding
 
 PAPERS = ["hr", "ctr", "inverse_hhi", "inverse_max_diff"]
-CAVEAT = " A replay can flatter CTR; +experiment=live tests a policy that must answer each request."
+REPLAYED = "Difference from system in this replay"
 BASES = {
     "known": "true utility, known because the data is synthetic",
     "measured": "fair utility, measured on random exposures",
@@ -24,6 +24,11 @@ BASES = {
 
 def subject(facts: Mapping[str, Any]) -> str:
     return f"{facts['recommender']} on {facts['data']}" if facts["recommender"] else facts["data"]
+
+
+def system_is(facts: Mapping[str, Any]) -> str:
+    part = f"the first {100 * facts['until']:g}% of " * (facts["until"] < 1)
+    return f'Here "system" is {part}the log as it was served'
 
 
 def scoring(facts: Mapping[str, Any]) -> str:
@@ -39,18 +44,18 @@ def view(result: Result) -> View:
             differences,
             [*PAPERS, "item_gini", "coverage"],
             f"At {until} of the log",
-            f"{STAR} {scoring(facts)}",
+            f"{STAR} {scoring(facts)} HR also depends on how many users a replay reaches.",
         ),
         metrics_table(differences, averages, f"Average till {until}", "Over every 1% after the warm-up."),
     ]
     if (differences["strategy"] != "system").any() and differences["low"].notna().any():
-        tables.append(comparison.changes_table(differences, facts["intervals"]))
+        tables.append(comparison.changes_table(differences, facts["intervals"], REPLAYED))
     if "utility_gains" in result.tables:
         tables.append(_utility_gains(result.tables["utility_gains"], until))
     if "recommender" in result.tables:
         tables.append(_recommender(result.tables["recommender"], facts["recommender"]))
     charts = [
-        comparison.trade_off_chart(differences),
+        comparison.trade_off_chart(differences, "Replayed clicks against fairness"),
         Chart(
             "over_time",
             "Metrics over time",
@@ -61,19 +66,18 @@ def view(result: Result) -> View:
         comparison.groups_chart(result.tables["groups"], differences),
     ]
     title = f"Re-distributing the exposures of {subject(facts)}"
-    return View(title, finding(differences, facts["n_groups"]) + _caveats(differences), tables, charts)
+    return View(title, finding(differences, facts["n_groups"], _system(result)), tables, charts)
 
 
-def _caveats(differences: pd.DataFrame) -> str:
-    if not (best := comparison.leader(differences)):
-        return ""
-    hr = differences.set_index([*ARM, "metric"]).loc[(*best, "hr")]
-    falls = hr.significant and hr.value < 0.9 * hr.reference
-    return CAVEAT + (
-        f" HR falls from {hr.reference:.2f} to {hr.value:.2f}, but it also depends on how many users a replay reaches."
-        if falls
-        else ""
-    )
+def _system(result: Result) -> str:
+    """What `system` stands for. A log's start can be far more or less fair than its whole."""
+    facts = result.facts
+    fairness = result.tables["differences"].set_index([*ARM, "metric"]).loc[(*SYSTEM, "inverse_hhi")].value
+    text = f"{system_is(facts)}, with a group fairness (1/HHI) of {fairness:.1f} out of {facts['n_groups']:,}"
+    if facts["until"] < 1 and (whole := facts.get("whole_inverse_hhi")):
+        seed = " first seed's" * (result.tables["summary"]["seed"].nunique() > 1)
+        text += f" (the{seed} whole log has {whole:.1f})"
+    return text + "."
 
 
 def _utility_gains(gains: pd.DataFrame, until: str) -> Table:
