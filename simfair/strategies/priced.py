@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from numbers import Real
 from typing import Any, ClassVar, NamedTuple
 
 import numba
@@ -17,7 +18,7 @@ LARGEST = 1e6  # of a setting that scales prices, so that they stay finite
 class State(NamedTuple):
     """What a price function reads. `exposure`, `merit` and `utility` are those of the `Setup`."""
 
-    settings: Floats  # the strategy's numeric fields, in order
+    settings: Floats  # the strategy's numbers and flags, in order
     exposure: Floats
     merit: Floats
     utility: Floats
@@ -39,7 +40,7 @@ class PriceStrategy(SlateStrategy):
 
     def start(self, setup: Setup) -> None:
         self.state = State(
-            np.array([*self.parameters.values()], np.float64),
+            np.array([value for value in self.settings.values() if isinstance(value, Real)], np.float64),
             setup.exposure,
             setup.merit,
             setup.utility,

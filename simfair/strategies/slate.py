@@ -110,7 +110,7 @@ class SlateStrategy(Strategy):
         chosen = np.asarray(self.rank(request))
         if chosen.shape == (request.slate,) and chosen.dtype.kind in "iu":
             places = set(chosen.tolist())
-            if len(places) == request.slate and 0 <= min(places) <= max(places) < len(request.scores):
+            if len(places) == request.slate and all(0 <= place < len(request.scores) for place in places):
                 return chosen
         raise SimfairError(
             f"{self.name} ranked {chosen!r}. Return {request.slate} different indices into the "

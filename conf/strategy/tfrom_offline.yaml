@@ -1,0 +1,1 @@
+name: tfrom_offline
