@@ -18,3 +18,9 @@ class Result:
     arrays: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # each stored as <name>.npz
     files: Mapping[str, str] = field(default_factory=dict)  # other files, as text by name
     procedure: str | None = None  # whose view shows it
+
+    def _repr_html_(self) -> str | None:
+        """A notebook shows what the terminal would."""
+        from simfair.results.notebook import as_html
+
+        return as_html(self) if self.procedure else None

@@ -1,6 +1,7 @@
 """Text as the terminal and the report show it. Users' text is made safe first."""
 
 import json
+import math
 import re
 from collections.abc import Iterable
 
@@ -30,3 +31,20 @@ def as_typed(value: object) -> str:
 def is_numeric(cells: Iterable[str]) -> bool:
     """Whether a column holds numbers and intervals, which are aligned right and never broken."""
     return all(_NUMBER.match(cell) and not _WORDS.search(cell) for cell in cells)
+
+
+def named(name: object) -> str:
+    """A group's or a slice's name within a sentence."""
+    return f'"{shortened(str(name))}"'
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.1 else f"{share:.1%}"
+
+
+def figure(value: float, form: str = ",.2f") -> str:
+    return "-" if math.isnan(value) else format(value, form)
+
+
+def between(low: float, high: float, form: str = ",.2f") -> str:
+    return "-" if math.isnan(low) else f"{low:{form}} to {high:{form}}"

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from simfair.arrays import Floats, Ints
-from simfair.compiled import jit
 from simfair.data.log import Log
+from simfair.utility.counts import count, running_counts
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,16 +26,6 @@ class Belief:
 
 def observed(log: Log, n_items: int, warmup: Ints) -> Belief:
     """Each item's CTR so far (Wang et al., Eq. 3). An item not yet shown counts at the warm-up's CTR."""
-    prior = log.click[warmup].mean() if len(warmup) else 0.0
-    return Belief(np.full(n_items, prior), _running_ctr(log.item, log.click, n_items))
-
-
-@jit
-def _running_ctr(item: Ints, click: Ints, n_items: int) -> Floats:
-    clicks, exposures = np.zeros(n_items), np.zeros(n_items)
-    ctr = np.empty(len(item))
-    for record, i in enumerate(item):
-        clicks[i] += click[record]
-        exposures[i] += 1
-        ctr[record] = clicks[i] / exposures[i]
-    return ctr
+    clicks, exposure = count(log.take(warmup), n_items)
+    prior = min(clicks.sum() / exposure.sum(), 1.0) if len(warmup) else 0.0
+    return Belief(np.full(n_items, prior), np.minimum(np.divide(*running_counts(log, n_items)), 1))

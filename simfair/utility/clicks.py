@@ -1,4 +1,4 @@
-"""The click model behind modelled utility and the `audience` estimator.
+"""The quick click model, which a replay refits as it goes: its modelled utility and the `audience` estimator.
 
 logit P(u clicks i) = item logit + u's eagerness + u's taste for i's group. Averaging that chance over all users,
 and not over those who were shown i, gives fair utility (Wang et al., Eq. 4). Time and memory are linear in rows.
@@ -12,7 +12,7 @@ from simfair.arrays import Floats, Ints
 from simfair.data.log import Catalogue, Log
 from simfair.utility.counts import Counts, count
 from simfair.utility.pooling import Pooled, logit, pool, sigmoid
-from simfair.utility.users import GRID, count_users, sort_by_user, sweep
+from simfair.utility.users import GRID, by_user, count_users, sweep
 
 SWEEPS = 6  # more would move utility by under 0.01
 RATING_PRIOR = 5  # an item's ratings are averaged with this many neutral ones
@@ -44,16 +44,18 @@ def fit_clicks(log: Log, catalogue: Catalogue, n_users: int, sweeps: int = SWEEP
     records = np.zeros(n_users, np.int64)
     np.add.at(records, log.user, 1)
     ends = np.cumsum(records)
-    item, click = np.empty(len(log), np.int32), np.empty(len(log), np.int8)
-    sort_by_user(log.user, log.item, log.click, ends - records, item, click)
+    order = np.empty(len(log), np.int32)
+    by_user(log.user, ends - records, order)
+    item, click = log.item.take(order), log.click.take(order)
+    attention = np.empty(0, np.float32) if log.attention is None else log.attention.take(order)
     bounds = np.append(0, ends[records > 0])
     eagerness, taste = np.zeros(len(bounds) - 1), np.zeros(len(log), np.float32)
 
     items = Pooled(count(log, n_items), group, features=catalogue.features)
-    by_group, terms = np.zeros((n_groups, 2)), np.zeros((records.max(initial=0), 3))
+    by_group, terms = np.zeros((n_groups, 2)), np.zeros((records.max(initial=0), 4))
     for _ in range(sweeps):
         sums = np.zeros((n_items, 3))
-        sweep(bounds, item, click, group, items.logits, eagerness, taste, sums, by_group, terms)
+        sweep(bounds, item, click, attention, group, items.logits, eagerness, taste, sums, by_group, terms)
         residual, information, keenness = sums.T
         items.step(residual, information)
 

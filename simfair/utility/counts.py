@@ -1,4 +1,6 @@
-"""Clicks and exposures by item."""
+"""Clicks and exposure by item. A record's exposure is its attention, or 1 in a log without positions."""
+
+from typing import Any
 
 import numpy as np
 
@@ -6,7 +8,7 @@ from simfair.arrays import Floats, Ints
 from simfair.compiled import jit
 from simfair.data.log import Log
 
-Counts = tuple[Ints, Ints]  # clicks, exposures
+Counts = tuple[Ints, Ints | Floats]  # clicks, exposure
 
 
 def count(log: Log | None, n_items: int) -> Counts:
@@ -14,24 +16,33 @@ def count(log: Log | None, n_items: int) -> Counts:
     both = np.zeros(2 * n_items, np.int64)
     if log is not None:
         np.add.at(both, 2 * log.item + log.click, 1)
+        if log.attention is not None:
+            return both[1::2].copy(), np.bincount(log.item, log.attention, n_items)
     return both[1::2].copy(), both[::2] + both[1::2]
 
 
-def rate(clicks: Ints | Floats, exposures: Ints | Floats) -> Floats:
-    """NaN where there are no exposures."""
-    return np.divide(clicks, exposures, out=np.full(len(clicks), np.nan), where=exposures > 0)
+def rate(clicks: Ints | Floats, exposure: Ints | Floats) -> Floats:
+    """NaN where there is no exposure. A few clicks at low positions can take it above 1."""
+    return np.divide(clicks, exposure, out=np.full(len(clicks), np.nan), where=exposure > 0)
 
 
 def running_counts(log: Log, n_items: int) -> Counts:
     """For each record, its item's totals up to and including it."""
-    clicks, exposures = np.empty((2, len(log)), np.int32)
-    _run(log.item, log.click, np.zeros((n_items, 2), np.int32), clicks, exposures)
-    return clicks, exposures
+    clicks = _running(log.item, log.click, np.zeros(n_items, np.int32))
+    if log.attention is None:
+        return clicks, running_records(log, n_items)
+    return clicks, _running(log.item, log.attention, np.zeros(n_items))
+
+
+def running_records(log: Log, n_items: int) -> Ints:
+    """For each record, its number among its item's, from 1."""
+    return _running(log.item, np.ones(len(log), np.int8), np.zeros(n_items, np.int32))
 
 
 @jit
-def _run(item: Ints, click: Ints, totals: Ints, clicks: Ints, exposures: Ints) -> None:
+def _running(item: Ints, amount: Any, totals: Any) -> Any:
+    so_far = np.empty(len(item), totals.dtype)
     for r in range(len(item)):
-        totals[item[r], 0] += click[r]
-        totals[item[r], 1] += 1
-        clicks[r], exposures[r] = totals[item[r], 0], totals[item[r], 1]
+        totals[item[r]] += amount[r]
+        so_far[r] = totals[item[r]]
+    return so_far

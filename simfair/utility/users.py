@@ -11,12 +11,11 @@ GRID = np.linspace(-6, 6, 49)  # users are counted at these values of eagerness 
 
 
 @jit
-def sort_by_user(user: Ints, item: Ints, click: Ints, place: Ints, items: Ints, clicks: Ints) -> None:
-    """A counting sort into `items` and `clicks`. `place` starts as each user's first position."""
+def by_user(user: Ints, place: Ints, order: Ints) -> None:
+    """A counting sort of the records into `order`. `place` starts as each user's first position."""
     for r in range(len(user)):
         at = place[user[r]]
-        place[user[r]] = at + 1
-        items[at], clicks[at] = item[r], click[r]
+        place[user[r]], order[at] = at + 1, r
 
 
 @jit
@@ -24,6 +23,7 @@ def sweep(
     bounds: Ints,
     item: Ints,
     click: Ints,
+    attention: Floats,
     group: Ints,
     logits: Floats,
     eagerness: Floats,
@@ -34,37 +34,40 @@ def sweep(
 ) -> None:
     """One Newton step on each user's eagerness and tastes jointly, adding up by item what the items' step needs.
 
-    `taste` is by record, so that only the pairs of user and group that occur take room. `sums` gets click - p,
-    p(1 - p), and the latter times eagerness + taste. `by_group` and `terms` are scratch.
+    `taste` is by record, so that only the pairs of user and group that occur take room. `attention` may be empty.
+    `sums` gets the score, the information, and the latter times eagerness + taste. `by_group` and `terms` are scratch.
     """
     for u in range(len(eagerness)):
         first, n = bounds[u], bounds[u + 1] - bounds[u]
         gradient, curvature = -EAGERNESS_PRECISION * eagerness[u], EAGERNESS_PRECISION
         for k in range(n):
-            i = item[first + k]
-            by_group[group[i], 0] = -TASTE_PRECISION * taste[first + k]
+            r, i = first + k, item[first + k]
+            by_group[group[i], 0] = -TASTE_PRECISION * taste[r]
             by_group[group[i], 1] = TASTE_PRECISION
-            terms[k, 0] = 1 / (1 + np.exp(-logits[i] - eagerness[u] - taste[first + k]))
+            p = 1 / (1 + np.exp(-min(logits[i] + eagerness[u] + taste[r], 30.0)))
+            looked = attention[r] if len(attention) else 1.0
+            telling = (1 - p) / (1 - looked * p) if len(attention) else 1.0
+            terms[k, 0], terms[k, 1] = (click[r] - looked * p) * telling, looked * p * (1 - p) * telling
         for k in range(n):
-            g, p = group[item[first + k]], terms[k, 0]
-            by_group[g, 0] += click[first + k] - p
-            by_group[g, 1] += p * (1 - p)
+            g = group[item[first + k]]
+            by_group[g, 0] += terms[k, 0]
+            by_group[g, 1] += terms[k, 1]
         for k in range(n):  # eliminate the tastes, each record taking its part of its group's term
-            g, p = group[item[first + k]], terms[k, 0]
+            g = group[item[first + k]]
             variance = 1 / by_group[g, 1]
-            terms[k, 1], terms[k, 2] = by_group[g, 0] * variance, TASTE_PRECISION * variance
-            gradient += click[first + k] - p - p * (1 - p) * terms[k, 1]
-            curvature += p * (1 - p) * terms[k, 2]
+            terms[k, 2], terms[k, 3] = by_group[g, 0] * variance, TASTE_PRECISION * variance
+            gradient += terms[k, 0] - terms[k, 1] * terms[k, 2]
+            curvature += terms[k, 1] * terms[k, 3]
         reach = 1.0 if n > 1 else 0.0  # one record cannot tell its user from its item
         step = min(max(gradient / curvature, -reach), reach)
         eagerness[u] += step
         for k in range(n):
-            i, p = item[first + k], terms[k, 0]
-            change = min(max(terms[k, 1] - (1 - terms[k, 2]) * step, -reach), reach)
-            taste[first + k] += change
-            sums[i, 0] += click[first + k] - p - p * (1 - p) * (step + change)
-            sums[i, 1] += p * (1 - p)
-            sums[i, 2] += p * (1 - p) * (eagerness[u] + taste[first + k])
+            r, i, information = first + k, item[first + k], terms[k, 1]
+            change = min(max(terms[k, 2] - (1 - terms[k, 3]) * step, -reach), reach)
+            taste[r] += change
+            sums[i, 0] += terms[k, 0] - information * (step + change)
+            sums[i, 1] += information
+            sums[i, 2] += information * (eagerness[u] + taste[r])
 
 
 @jit

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from simfair.data.attention import attend
-from simfair.data.heavy import cap_users
 from simfair.errors import SimfairError
+from simfair.utility.heavy import cap_users
 from tests.utility.logs import dataset_of, log_of
 
 TRUTH = np.array([1, 0.45, 0.4, 0.2, 0.25])  # no power law, and the last place stands out

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -7,8 +8,7 @@ import pytest
 import simfair
 from simfair.cli import settings_for
 from simfair.experiments import audit
-from simfair.experiments.utility_inputs import Inputs
-from simfair.metrics.shares import OVER, UNCLEAR, UNDER, compare_shares
+from simfair.metrics.shares import OVER, UNCLEAR, UNDER
 from simfair.results.views.audit import view
 from simfair.utility.estimators import fit_estimator, save_estimator
 from tests.utility.logs import dataset_of, log_of, platform
@@ -17,19 +17,22 @@ from tests.utility.logs import dataset_of, log_of, platform
 @pytest.fixture(scope="module")
 def run():
     settings = settings_for("+experiment=audit")
-    return lambda data, **changes: audit.run(settings.model_copy(update=changes), Inputs(data, None, ""))
+    return lambda data, **changes: audit.run(settings.model_copy(update=changes), audit.Inputs(data))
 
 
-def test_shares_by_hand():
-    table = compare_shares(np.array([0, 3000, 7000]), np.array([2.0, 3, 5]), np.zeros(3), np.empty((0, 3)))
-    assert table["ratio"].tolist() == pytest.approx([0, 1, 1.4])
-    assert table["shortfall"].tolist() == pytest.approx([2000, 0, -2000])
-    assert table["verdict"].tolist() == [UNDER, UNCLEAR, OVER]
+@pytest.mark.parametrize("case", ["position", "upload", "heavy_user", "small_groups"])
+def test_each_known_case_gets_its_true_verdicts_with_no_setting(case):
+    folder = Path(__file__).parent / "cases" / case
+    found = simfair.audit(folder / "log.csv.gz", folder / "items.csv").tables["summary"].set_index("group")
+    true = pd.read_csv(folder / "expected.csv", index_col="group")
+    verdicts = true["verdict"].map({"under": UNDER, "over": OVER, "fair": UNCLEAR})
+    assert found["verdict"].to_dict() == verdicts.to_dict()
+    assert true["ratio"].between(found["low"][true.index], found["high"][true.index]).all()
 
 
 def test_known_utility_gives_the_shares_that_pandas_does(run):
     data = platform()
-    result = run(data)
+    result = run(replace(data, catalogue=replace(data.catalogue, upload=None)))
     group = data.catalogue.group_names[data.catalogue.group]
     exposure = group[data.log.item].value_counts(normalize=True)
     utility = pd.Series(data.true_utility).groupby(group).sum() / data.true_utility.sum()
@@ -37,7 +40,7 @@ def test_known_utility_gives_the_shares_that_pandas_does(run):
     assert summary["exposure_share"].to_dict() == pytest.approx(exposure.to_dict())
     assert summary["utility_share"].to_dict() == pytest.approx(utility.to_dict())
     worst = (exposure / utility).sort_values()
-    assert f'merited: "{worst.index[0]}" {worst.iloc[0]:.0%}' in view(result).finding
+    assert summary.index[0] == worst.index[0]
     assert "synthetic" in view(result).finding
 
 
@@ -62,7 +65,7 @@ def test_intervals_from_a_thin_random_log_cover_the_true_ratio(run, groups, seed
     covered = []
     for seed in range(seeds):
         data = platform(seed, items=300, groups=groups, random_per_item=10)
-        summary = run(data, basis="measured", halves=10).tables["summary"].sort_values("group")
+        summary = run(data, basis="measured").tables["summary"].sort_values("group")
         utility = np.bincount(data.catalogue.group, data.true_utility)
         covered += [
             *(summary["exposure_share"] * utility.sum() / utility).between(summary["low"], summary["high"])
@@ -71,7 +74,7 @@ def test_intervals_from_a_thin_random_log_cover_the_true_ratio(run, groups, seed
 
 
 def test_two_thousand_groups_give_a_short_finding_and_figure(run):
-    shown = view(run(platform(groups=2000, items=None, random_per_item=0), basis="modelled", halves=5))
+    shown = view(run(platform(groups=2000, items=None, random_per_item=0), basis="modelled"))
     assert "of the 2,000 groups" in shown.finding
     assert len(shown.finding) < 600
     assert len(shown.charts[0].numbers) == 50

@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from simfair.metrics.intervals import LEVEL
 from simfair.metrics.shares import UNDER
-from simfair.results.figures import utility as figures
+from simfair.results.figures import audit as figures
+from simfair.results.figures.utility import against_target
 from simfair.results.result import Result
-from simfair.results.text import shortened
+from simfair.results.text import between, figure, named, percent
 from simfair.results.view import Chart, Table, View
+from simfair.results.views import audit_slices
 from simfair.results.views.findings import ONE_GROUP
 
-NAMED = 5  # groups in the finding
+NAMED, LISTED = 5, 15  # groups in the finding, and rows in a table of the worst
 MOST_GROUPS, MOST_POINTS, BINS = 50, 2000, 10  # in a figure
 HEADERS = {
     "exposures": "Exposures",
@@ -23,26 +26,164 @@ HEADERS = {
     "random_exposures": "Random exposures",
     "random_ctr": "Random CTR",
 }
+GIVEN = {
+    "size": "Merit is a group's number of items, each for its time on offer.",
+    "equal": "Every group merits the same.",
+    "table": "Merit is as given.",
+}
+# The first release stored none of these.
+NO_COLUMNS = {"chance_low": np.nan, "chance_high": np.nan, "cause": ""}
+NO_FACTS = {"listed": True, "attention": None, "in_value": False, "by": None}
 
 
 def view(result: Result) -> View:
-    facts, groups, items = result.facts, result.tables["summary"], result.tables["items"]
+    facts, items = NO_FACTS | dict(result.facts), result.tables["items"]
+    groups = result.tables["overall" if facts["by"] else "summary"]
+    groups = groups.assign(**{name: none for name, none in NO_COLUMNS.items() if name not in groups})
     kept = items[items["exposures"] >= facts["min_exposures"]]
     which = f"the {len(kept):,} items with {facts['min_exposures']:,} or more exposures"
     which = which if len(kept) < len(items) else f"all {len(items):,} items"
+    under = groups[groups["verdict"] == UNDER]
+    answer, charts = _answer(groups, under), [_ratios(groups), *_of_items(items, kept, which)]
+    tables = [_groups(groups, facts), _statistics(result.tables["statistics"], which, facts)]
+    if under["cause"].any():
+        tables[1:1] = [_causes(under, facts), _owed(items[items["group"].isin(under["group"])])]
+    if facts["by"]:
+        answer = f"{audit_slices.finding(result)} Over the whole log: {answer}"
+        charts, tables = [*audit_slices.charts(result), *charts], [*audit_slices.tables(result), *tables]
+    return View(f"Exposure audit of {facts['data']}", " ".join([answer, *_caveats(facts)]), tables, charts)
+
+
+def _answer(groups: pd.DataFrame, under: pd.DataFrame) -> str:
+    if (n := len(groups)) == 1:
+        return ONE_GROUP
+    if under.empty:
+        lowest = groups.iloc[0]
+        return (
+            f"None of the {n:,} groups is clearly under-exposed. The lowest, {named(lowest['group'])}, gets "
+            f"{percent(lowest['ratio'])} of the exposure that it merits "
+            f"({percent(lowest['low'])} to {percent(lowest['high'])})."
+        )
+    count = f"{len(under):,} of the {n:,} groups {'is' if len(under) == 1 else 'are'} under-exposed"
+    if under["chance_low"].isna().all():
+        return f"{count}. {_worst(under)}"
+    beyond = under[under["ratio"] < under["chance_low"]]
+    if beyond.empty:
+        return (
+            f"{count}, but no more than random sets of as many items are: "
+            f"it is items that are treated unevenly, whatever their group. {_worst(under)}"
+        )
+    which = "" if len(beyond) == len(under) else f"{len(beyond):,} of them "
+    by_lot = round(n * (1 - LEVEL) / 2)
+    chance = f" (chance alone puts about {by_lot:,} there)" if 3 * by_lot >= len(beyond) else ""
+    return f"{count}, {which}further than random sets of as many items fall{chance}. {_worst(beyond)}"
+
+
+def _worst(under: pd.DataFrame) -> str:
+    worst = ", ".join(f"{named(row.group)} {percent(row.ratio)}" for row in under.head(NAMED).itertuples())
+    lead = "It gets" if len(under) == 1 else "They get" if len(under) <= NAMED else f"The worst {NAMED} get"
+    return f"{lead} this much of the exposure merited: {worst}."
+
+
+def _caveats(facts: Mapping[str, Any]) -> list[str]:
+    """What merit rests on, and only such doubts as could change the finding."""
+    caveats = [GIVEN.get(facts["basis"]) or _basis(facts)]
+    if facts["attention"] == "default":
+        caveats += ["The weights of positions are assumed; give yours as attention."]
+    if not facts["listed"]:
+        caveats += ["With no item table, the items never shown are only estimated."]
+    return caveats
+
+
+def _basis(facts: Mapping[str, Any]) -> str:
+    random = f"{facts['random_records']:,} random exposures"
+    merit = "Merit is the value of a click times" if facts["in_value"] else "Merit is"
+    if facts["basis"] == "known":
+        return f"{merit} true utility, known because the data is synthetic."
+    if facts["basis"] == "measured":
+        return f"{merit} fair utility, measured on {random}."
+    if facts["basis"] == "predicted":
+        return (
+            f"{merit} fair utility, predicted by a saved estimator, {facts['estimator']}. "
+            "The intervals leave out any error in carrying it over to this log."
+        )
+    if facts["random_records"]:
+        return f"{merit} fair utility, modelled from the log and calibrated on {random}."
+    if not facts["has_users"]:
+        return f"{merit} smoothed CTR: with no returning users, audiences cannot be corrected for."
+    return f"{merit} fair utility, modelled from the log; random exposures would measure it."
+
+
+def _groups(groups: pd.DataFrame, facts: Mapping[str, Any]) -> Table:
+    digits = 1 if len(groups) <= MOST_GROUPS else 3
+    cells = {
+        "Group": groups["group"].astype(str),
+        "Ratio": groups["ratio"].map(figure),
+        "95% interval": [*map(between, groups["low"], groups["high"])],
+        "Verdict": groups["verdict"],
+        "Random sets": [*map(between, groups["chance_low"], groups["chance_high"])],
+        "Exposure": groups["exposure_share"].map(f"{{:.{digits}%}}".format),
+        "Merit": groups["utility_share"].map(f"{{:.{digits}%}}".format),
+        "Items": groups["items"].map("{:,}".format),
+    }
+    note = "Ratio is the share of exposure over the share of merit. "
+    if groups["chance_low"].isna().all():
+        del cells["Random sets"]
+    else:
+        note += "95% of random sets of as many items have ratios in the range shown. "
+    note += f"Verdicts allow for the number of groups. 1/HHI is {facts['inverse_hhi']:,.2f} of {facts['n_groups']:,}."
+    return Table("Exposure against merit, by group", pd.DataFrame(cells), note)
+
+
+def _causes(under: pd.DataFrame, facts: Mapping[str, Any]) -> Table:
+    worst = under.head(LISTED)
+    cells = {
+        "Group": worst["group"].astype(str),
+        "Chief cause": worst["cause"],
+        "Items shown": [f"{row.items_shown:,} of {row.items:,}" for row in worst.itertuples()],
+        "Reach": worst["reach"].map(figure),
+        "Frequency": worst["frequency"].map(figure),
+        **({"Prominence": worst["prominence"].map(figure)} if facts["attention"] else {}),
+        "Exposures owed": worst["shortfall"].map("{:,.0f}".format),
+    }
+    factors = "reach (which items are shown at all) × frequency (how often those are)"
+    note = f"Ratio = {factors}{' × prominence (how high)' * bool(facts['attention'])}; 1 is as for the whole log."
+    which = f"the {LISTED} worst groups" if len(under) > LISTED else "groups"
+    return Table(f"Why {which} are under-exposed", pd.DataFrame(cells), note)
+
+
+def _owed(items: pd.DataFrame) -> Table:
+    most = items.nlargest(LISTED, "shortfall")
+    cells = {
+        "Item": most["item"].astype(str),
+        "Group": most["group"].astype(str),
+        "Exposures": most["exposures"].map("{:,}".format),
+        "Owed besides": most["shortfall"].map("{:,.0f}".format),
+    }
+    return Table("Items most owed", pd.DataFrame(cells), "Of the under-exposed groups.", terminal=False)
+
+
+def _ratios(groups: pd.DataFrame) -> Chart:
+    groups, end = groups.dropna(subset="ratio"), MOST_GROUPS // 2
     many = len(groups) > MOST_GROUPS
-    extremes = pd.concat([groups.head(MOST_GROUPS // 2), groups.tail(MOST_GROUPS // 2)]) if many else groups
+    return Chart(
+        "exposure_against_utility",
+        "Exposure against merit, by group",
+        pd.concat([groups.head(end), groups.tail(end)]) if many else groups,
+        figures.ratios,
+        "Left of 1, a group gets less than it merits." + many * f" The {MOST_GROUPS} groups at the two ends.",
+    )
+
+
+def _of_items(items: pd.DataFrame, kept: pd.DataFrame, which: str) -> list[Chart]:
+    spread = Chart(
+        "exposure_by_item", "How exposure is spread over items", _ranks(items), figures.exposure_curve
+    )
+    if "fair_utility" not in items:
+        return [spread]
     points = kept[["fair_utility", "observed_utility"]].iloc[:: -(-len(kept) // MOST_POINTS)]
-    charts = [
-        Chart(
-            "exposure_against_utility",
-            "Exposure against utility by group",
-            extremes,
-            figures.ratios,
-            "Left of 1, a group gets less than it merits."
-            + many * f" The {MOST_GROUPS} groups at the two ends.",
-        ),
-        Chart("exposure_by_item", "How exposure is spread over items", _ranks(items), figures.exposure_curve),
+    return [
+        spread,
         Chart(
             "utility_by_exposure",
             "Observed and fair utility, by exposure",
@@ -54,89 +195,10 @@ def view(result: Result) -> View:
             "observed_against_fair",
             "Observed against fair utility",
             points,
-            partial(figures.against_target, target="fair utility"),
+            partial(against_target, target="fair utility"),
             f"A point is an item; {len(points):,} are shown.",
         ),
     ]
-    tables = [_groups(groups, facts), _statistics(result.tables["statistics"], which, facts)]
-    return View(
-        f"Exposure audit of {facts['data']}", f"{_answer(groups, facts)} {_basis(facts)}", tables, charts
-    )
-
-
-def _answer(groups: pd.DataFrame, facts: Mapping[str, Any]) -> str:
-    n, under = len(groups), groups[groups["verdict"] == UNDER]
-    if n == 1:
-        return ONE_GROUP
-    overall = f"1/HHI is {facts['inverse_hhi']:,.2f}, where {n:,} is fair."
-    if under.empty:
-        lowest = groups.iloc[0]
-        return (
-            f"None of the {n:,} groups is clearly under-exposed, given their number. The lowest, "
-            f"{_name(lowest['group'])}, gets {_percent(lowest['ratio'])} of the exposure that it merits "
-            f"({_percent(lowest['low'])} to {_percent(lowest['high'])}). {overall}"
-        )
-    named = ", ".join(f"{_name(row.group)} {_percent(row.ratio)}" for row in under.head(NAMED).itertuples())
-    lead = "It gets" if len(under) == 1 else "They get" if len(under) <= NAMED else f"The worst {NAMED} get"
-    unclear = np.count_nonzero((groups["high"] < 1) & (groups["verdict"] != UNDER))
-    return (
-        f"{len(under):,} of the {n:,} groups {'is' if len(under) == 1 else 'are'} under-exposed, by "
-        f"{under['shortfall'].sum():,.0f} of the log's {facts['records']:,} exposures. "
-        f"{lead} this much of the exposure merited: {named}. "
-        + bool(unclear) * f"For {unclear:,} more, the shortfall may be noise, given the number of groups. "
-        + overall
-    )
-
-
-def _name(group: object) -> str:
-    return f'"{shortened(str(group))}"'
-
-
-def _percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.1 else f"{share:.1%}"
-
-
-def _basis(facts: Mapping[str, Any]) -> str:
-    random = f"{facts['random_records']:,} random exposures"
-    if facts["basis"] == "known":
-        return "This rests on true utility, known because the data is synthetic."
-    if facts["basis"] == "measured":
-        return f"This rests on fair utility measured on {random}."
-    if facts["basis"] == "predicted":
-        return (
-            f"This rests on fair utility predicted by a saved estimator, {facts['estimator']}. "
-            "The intervals leave out any error in carrying it over to this log."
-        )
-    if facts["random_records"]:
-        return f"This rests on fair utility modelled from the log and calibrated on {random}."
-    if not facts["has_users"]:
-        return "This rests on smoothed CTR: with no users and no random exposures, audiences cannot be corrected for."
-    return (
-        "This rests on fair utility modelled from the log, which has no random exposures. "
-        "The intervals cover sampling noise, and not bias that the model misses."
-    )
-
-
-def _groups(groups: pd.DataFrame, facts: Mapping[str, Any]) -> Table:
-    digits = 1 if len(groups) <= MOST_GROUPS else 3
-    cells = {
-        "Group": groups["group"].astype(str),
-        "Items": groups["items"].map("{:,}".format),
-        "Exposure": groups["exposure_share"].map(f"{{:.{digits}%}}".format),
-        "Utility": groups["utility_share"].map(f"{{:.{digits}%}}".format),
-        "Ratio": groups["ratio"].map("{:.2f}".format),
-        "95% interval": [
-            f"{low:.2f} to {high:.2f}" for low, high in zip(groups["low"], groups["high"], strict=True)
-        ],
-        "By CTR": groups["observed_ratio"].map(lambda ratio: "-" if pd.isna(ratio) else f"{ratio:.2f}"),
-        "Verdict": groups["verdict"],
-    }
-    note = "Ratio is the share of exposure over the share of fair utility; By CTR puts observed CTR in its place. "
-    if facts["halves"]:
-        note += f"Intervals are from {facts['halves']} half-samples of {facts['unit']}; verdicts are Holm-corrected."
-    else:
-        note += "Intervals take the rows as independent, since halves=0; verdicts are Holm-corrected."
-    return Table("Exposure against utility, by group", pd.DataFrame(cells), note)
 
 
 def _statistics(statistics: pd.DataFrame, which: str, facts: Mapping[str, Any]) -> Table:
@@ -144,11 +206,11 @@ def _statistics(statistics: pd.DataFrame, which: str, facts: Mapping[str, Any]) 
     cells = {"Statistic": rows["statistic"]}
     for column in rows.columns[1:]:
         form = ",.0f" if "exposures" in column else ".4f"
-        cells[HEADERS[column]] = ["-" if pd.isna(value) else format(value, form) for value in rows[column]]
+        cells[HEADERS[column]] = [figure(value, form) for value in rows[column]]
     note = f"Of {which}. The Gini coefficient of all items' exposure is {facts['item_gini']:.2f}."
     if not np.isnan(facts["correlation"]):
         note += f" Observed and random CTR correlate at {facts['correlation']:.2f}."
-    return Table("Exposure and utility of items", pd.DataFrame(cells), note)
+    return Table("Exposure and utility of items", pd.DataFrame(cells), note, terminal=False)
 
 
 def _ranks(items: pd.DataFrame) -> pd.DataFrame:

@@ -11,7 +11,7 @@ from simfair.arrays import Floats
 from simfair.data.log import Catalogue, Dataset, Log
 from simfair.utility.belief import Belief
 from simfair.utility.clicks import fit_clicks
-from simfair.utility.counts import count, running_counts
+from simfair.utility.counts import count, running_records
 from simfair.utility.estimators.base import Estimator, Windows
 from simfair.utility.pooling import sigmoid
 
@@ -80,7 +80,7 @@ class Audience(Estimator):
 
 def _beginnings(log: Log, n_items: int) -> Iterator[Log]:
     """Each item's first records, as a replay sees them early on, and last the whole log."""
-    exposures = running_counts(log, n_items)[1]
+    exposures = running_records(log, n_items)
     for first in FIRST_RECORDS:
         if len(rows := np.flatnonzero(exposures <= first)) < len(log) / 2:
             yield log.take(rows)

@@ -7,7 +7,7 @@ import numpy as np
 from simfair.arrays import Floats, Ints
 from simfair.data.log import Catalogue, Dataset, Log
 from simfair.utility.belief import Belief
-from simfair.utility.counts import count, running_counts
+from simfair.utility.counts import count, rate, running_counts
 from simfair.utility.estimators.base import Estimator, Windows, bounded, targets
 
 
@@ -38,7 +38,7 @@ class RecalibratedCtr(Estimator):
         clicks, exposures = count(training.log, len(target))
         both, mean = np.isfinite(target) & (exposures > 0), np.nanmean(target)
         line = np.array([0.0, mean])
-        if len(np.unique(ctr := clicks[both] / exposures[both])) > 1:
+        if len(np.unique(ctr := np.minimum(clicks[both] / exposures[both], 1))) > 1:
             line = np.polyfit(ctr, target[both], 1)
         return cls({"line": line, "mean": np.array(mean)})
 
@@ -49,6 +49,6 @@ class RecalibratedCtr(Estimator):
         initial = self.estimate(log.take(slice(0)), catalogue, n_users)
         return Belief(initial, self._from_counts(*running_counts(log, catalogue.n_items)))
 
-    def _from_counts(self, clicks: Ints, exposures: Ints) -> Floats:
-        on_line = np.polyval(self.parameters["line"], clicks / np.maximum(exposures, 1))
+    def _from_counts(self, clicks: Ints, exposures: Ints | Floats) -> Floats:
+        on_line = np.polyval(self.parameters["line"], np.minimum(rate(clicks, exposures), 1))
         return bounded(np.where(exposures > 0, on_line, self.parameters["mean"]))

@@ -9,7 +9,7 @@ from simfair.arrays import Bools, Floats, Ints
 from simfair.data.log import Catalogue, Dataset, Log
 from simfair.storage import Arrays
 from simfair.utility.belief import Belief
-from simfair.utility.counts import running_counts
+from simfair.utility.counts import running_counts, running_records
 from simfair.utility.estimators.base import (
     FEWEST_ITEMS,
     Estimator,
@@ -30,26 +30,23 @@ class Series:
 
     def __init__(self, log: Log, n_items: int, windows: Windows) -> None:
         self.windows = windows
-        clicks, exposures = running_counts(log, n_items)
+        records = running_records(log, n_items)
         self.completed = np.bincount(log.item, minlength=n_items) // windows.size
         self.last = np.cumsum(self.completed + 1) - 1  # by item
         first = self.last - self.completed
-        self.slot = first[log.item] + exposures // windows.size  # by record, its item's latest
+        self.slot = first[log.item] + records // windows.size  # by record, its item's latest
         self.number = np.arange(self.last[-1] + 1) - np.repeat(
             first, self.completed + 1
         )  # by slot: windows so far
-        self.clicks = np.zeros(len(self.number))  # by slot: clicks so far
-        closing = np.flatnonzero(exposures % windows.size == 0)
-        self.clicks[self.slot[closing]] = clicks[closing]
+        self.totals = np.zeros((2, len(self.number)))  # by slot: clicks and exposure so far
+        closing = np.flatnonzero(records % windows.size == 0)
+        self.totals[:, self.slot[closing]] = [total[closing] for total in running_counts(log, n_items)]
 
     def inputs(self, slots: Ints) -> Floats:
         """Slots × steps × (a window's CTR, the CTR from the item's start to the end of that window)."""
-        size, steps = self.windows
-        at = slots[:, None] + np.arange(1 - steps, 1)
-        return (
-            np.stack([self.clicks[at] - self.clicks[at - 1], self.clicks[at] / self.number[at]], axis=2)
-            / size
-        )
+        at = slots[:, None] + np.arange(1 - self.windows.steps, 1)
+        now, before = self.totals[:, at], self.totals[:, at - 1]
+        return np.stack([np.divide(*(now - before)), np.divide(*now)], axis=2)
 
 
 class Examples(NamedTuple):

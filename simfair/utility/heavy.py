@@ -39,16 +39,20 @@ def cap_users(dataset: Dataset) -> Dataset:
     return replace(dataset, log=log, random=random, notes=(note, *dataset.notes), counts=counts)
 
 
+def kept_share(rows: Ints) -> Floats:
+    """Of each user's rows, given their number: 1, or less for one who is heavy in the whole log."""
+    busy = np.quantile(rows[rows > 0], BUSY, method="lower")
+    return np.where(
+        rows > max(FEWEST_ROWS, TIMES_BUSY * busy, LOG_SHARE * rows.sum()), busy / rows.clip(1), 1.0
+    )
+
+
 def _thinned(log: Log, group: Ints) -> tuple[Log, Ints]:
     """The rows that stay, and the users who lost some, by how many."""
     rows = np.bincount(log.user)
     if rows.max(initial=0) <= FEWEST_ROWS:
         return log, rows[:0]
-    busy = np.quantile(rows[rows > 0], BUSY, method="lower")
-    kept = np.where(
-        rows > max(FEWEST_ROWS, TIMES_BUSY * busy, LOG_SHARE * len(log)), busy / rows.clip(1), 1.0
-    )
-    chance = kept[log.user]
+    chance = kept_share(rows)[log.user]
     chance *= _kept_within_groups(log.user, group[log.item], chance)
     if (chance == 1).all():
         return log, rows[:0]
@@ -76,4 +80,4 @@ def _kept_within_groups(user: Ints, group: Ints, weight: Floats) -> Floats | flo
 def _cells(user: Ints, group: Ints, weight: Floats) -> tuple[Ints, Ints, Floats]:
     """Pairs of user and group: each row's pair, and each pair's group and rows."""
     cell, keys = pd.factorize(user.astype(np.int64) << 32 | group)
-    return cell, keys & 0xFFFFFFFF, np.bincount(cell, weight)
+    return cell, keys & 0xFFFFFFFF, np.bincount(cell, weight).astype(float)
