@@ -6,7 +6,7 @@ layers: 1
 heads: 4
 dropout: 0.0
 epochs: 200              # at most
-patience: 10             # stop after this many epochs without a better validation NDCG@5
+patience: auto           # epochs without a better validation NDCG@5; auto: 5,000 steps, within 10 to 30 epochs
 validation_users: 2000   # validate on a fixed sample of at most this many users
 batch_size: auto         # auto: 256, or a thousandth of the examples if that is more
 learning_rate: 1.0e-3

@@ -4,7 +4,7 @@ model: BPR
 params: {}               # the model's own settings, as in +recommender.params.embedding_size=32
 history: 20              # the latest clicks that a sequential model sees
 epochs: 200              # at most
-patience: 10             # stop after this many epochs without a better validation NDCG@5
+patience: auto           # epochs without a better validation NDCG@5; auto: 5,000 steps, within 10 to 30 epochs
 validation_users: 2000   # validate on a fixed sample of at most this many users
 batch_size: 2048
 learning_rate: 1.0e-3

@@ -12,7 +12,7 @@ import yaml
 
 from simfair.errors import SimfairError, suggest
 from simfair.recommenders.adapter import Yaml
-from simfair.settings.recbole_models import GENERAL
+from simfair.settings.recommender import GENERAL
 
 DENSE, DENSE_ITEMS = ("ADMMSLIM", "EASE"), 25_000  # these invert an items × items matrix
 RESERVED = re.compile("path|pretrain|train_method|transform")  # these load pickles, or change the batches

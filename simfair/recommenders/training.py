@@ -14,6 +14,7 @@ from simfair.recommenders.network import Network
 from simfair.settings.recommender import TorchSettings
 
 CUTOFF = 5  # of the validation NDCG
+PLATEAU, PATIENCE = 5000, (10, 30)  # steps; the fewest and the most epochs
 
 
 def train(
@@ -43,6 +44,7 @@ def stop_early(network: Network, validation: Task, users: Ints) -> str:
     if not network.trainable:
         return f"{network.name} is solved directly, without epochs."
     settings, best, best_epoch = network.settings, -1.0, 0
+    waiting = patience(network)
     with progress(f"Training {network.name}", settings.epochs) as advance:
         for epoch in range(1, settings.epochs + 1):
             network.epoch()
@@ -50,10 +52,18 @@ def stop_early(network: Network, validation: Task, users: Ints) -> str:
                 best, best_epoch, snapshot = ndcg, epoch, network.snapshot()
                 summary = f"epoch {epoch} (validation NDCG@{CUTOFF} {ndcg:.4f})"
             advance()
-            if epoch == best_epoch + settings.patience:
+            if epoch == best_epoch + waiting:
                 break
     network.restore(snapshot)
     return f"Trained {network.name} to epoch {epoch}, and kept {summary}."
+
+
+def patience(network: Network) -> int:
+    """A plateau lasts for a number of steps, which on a small log is many epochs."""
+    if isinstance(given := network.settings.patience, int):
+        return given
+    steps = -(-len(network.batches.rows) // network.batches.size)
+    return int(np.clip(-(-PLATEAU // max(steps, 1)), *PATIENCE))
 
 
 def validate(network: Network, task: Task, users: Ints) -> float:

@@ -11,7 +11,7 @@ from simfair.recommenders import recommend
 from simfair.recommenders.histories import Histories
 from simfair.recommenders.network import Network
 from simfair.recommenders.stock import stock_model
-from simfair.settings.recbole_models import GENERAL, REFUSED, SEQUENTIAL
+from simfair.settings.recommender import GENERAL, REFUSED, SEQUENTIAL
 from tests.recommenders.worlds import clubs, log_of, settings
 
 DATASET, PARTS = clubs()

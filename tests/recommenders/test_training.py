@@ -118,3 +118,11 @@ def test_training_that_cannot_work_says_why(changes, message):
 def test_a_time_aware_model_refuses_a_log_without_times():
     with pytest.raises(SimfairError, match="recommender=kda needs a time"):
         recommend(replace(DATASET, timed=False), PARTS, settings("kda"), 0)
+
+
+def test_by_default_kda_outlasts_an_early_plateau(monkeypatch):
+    task, script = validation(DATASET, PARTS), iter([0.05, 0.06] + [0.05] * 25 + [0.09] * 40)
+    network = network_for(task, epochs=200)
+    monkeypatch.setattr(network, "epoch", lambda: None)
+    monkeypatch.setattr(training, "validate", lambda *_: next(script))
+    assert "to epoch 58, and kept epoch 28" in training.stop_early(network, task, task.users)
