@@ -13,7 +13,7 @@ from benchmarks.timing import Cells, compared, python, seconds, shown
 MAIN = "+experiment=offline_kda"
 EMPTY_JOB = """
 import hydra
-from simfair.cli.configs import CONF
+from simfair.cli.compose import CONF
 hydra.main(str(CONF), "config", version_base="1.3")(lambda config: None)()
 """
 

@@ -1,6 +1,6 @@
-"""From overrides to a composed config."""
+"""From config files and overrides to a composed config."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,12 +13,13 @@ from hydra.errors import HydraException, MissingConfigException
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from simfair.cli.configs import CONF, options, refuse_shadowed
 from simfair.cli.overrides import key_of
 from simfair.errors import SimfairError, suggest
 from simfair.settings.base import flatten
 from simfair.strategies import registry
 
+PACKAGE = Path(__file__).resolve().parents[1]
+CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"
 _EXTRAS = {"submitit": "slurm", "ray": "ray"}
 _HINTS = {
     "data": " For your own file, write data=table data.log=FILE.",
@@ -44,6 +45,32 @@ def search_folders(overrides: Sequence[str]) -> list[Path]:
     if not isinstance(paths, list):
         raise SimfairError("hydra.searchpath must be a list. For one folder, --config-dir FOLDER is simpler.")
     return [CONF, *(Path(p.removeprefix("file://")) for p in map(str, paths) if not p.startswith("pkg://"))]
+
+
+def options(group: str, folders: Iterable[Path]) -> dict[str, Path]:
+    """The files of a config group, by option."""
+    return {path.stem: path for folder in folders for path in sorted((folder / group).glob("*.yaml"))}
+
+
+def refuse_shadowed(folder: Path) -> None:
+    """Hydra takes the first file of a name that it finds, and it looks at the built-in ones first."""
+    if not folder.is_dir():
+        raise SimfairError(
+            f"There is no config folder {folder}. Give one that holds experiment/ or strategy/."
+        )
+    for built_in in sorted(CONF.rglob("*.yaml")):
+        own = folder / built_in.relative_to(CONF)
+        if own.exists() and not own.samefile(built_in):
+            raise SimfairError(
+                f"{own} would be ignored, because simfair has a config of that name. "
+                f"Rename it, say to my_{own.name}."
+            )
+
+
+def description(path: Path) -> str:
+    """The first comment of a config file."""
+    comments = (line[1:].strip() for line in path.read_text("utf-8").splitlines() if line.startswith("#"))
+    return next((comment for comment in comments if not comment.startswith("@package")), "")
 
 
 def is_group(key: str, folders: Sequence[Path]) -> bool:

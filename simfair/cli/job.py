@@ -1,7 +1,7 @@
 """One job: read the input, run the experiment and write its folder."""
 
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import replace
 from importlib import import_module
@@ -28,6 +28,8 @@ from simfair.results.result import Result
 from simfair.results.views import view_of
 from simfair.settings.run import RunSettings
 
+Show = Callable[[Result], None]
+
 
 class Outcome(NamedTuple):
     folder: Path
@@ -52,11 +54,13 @@ def run_job(
     *,
     exactly: bool = False,
     sweep: tuple[Path, Mapping[str, Path]] | None = None,
+    show: Show | None = None,
 ) -> Outcome:
     """Run into `wanted`, or unless `exactly` into a free folder beside it.
 
     `sweep` is the folder of the job's sweep, and the runs that were finished there when the sweep began.
     A job that is finished there, or `exactly` in `wanted`, is not run again.
+    `show` gets a new result before its report is drawn, which takes longer than a short run's numbers.
     """
     start = time.perf_counter()
     experiment = import_module(f"simfair.experiments.{settings.procedure}")
@@ -74,7 +78,7 @@ def run_job(
         with folders.claim(wanted, exactly=exactly) as folder:
             result = replace(experiment.run(settings, inputs), procedure=settings.procedure)
             record["seconds"] = round(time.perf_counter() - start, 2)
-            _save(folder, result, record, settings.report)
+            _save(folder, result, record, settings.report, show)
     return Outcome(folder, result)
 
 
@@ -102,15 +106,16 @@ def _mended(folder: Path, report: bool) -> bool:
     return True
 
 
-def _save(folder: Path, result: Result, record: Record, report: bool) -> None:
+def _save(folder: Path, result: Result, record: Record, report: bool, show: Show | None) -> None:
     view = view_of(record["procedure"], result)
     drawn = [name for name in report_files(view) if report and not lexists(folder / name)]
     folders.begin(folder, [*folders.result_files(result), "summary.csv", *drawn])
     record = record | {"finding": view.finding} | folders.write_result(folder, result)
+    # Once the numbers are whole they are kept, whatever stops the rest. A rerun or `--report` can draw them.
     try:
+        if show:
+            show(result)
         if report:
             write_run_report(folder, view, record)
-    except Exception:
-        write_record(folder, record)  # the numbers are whole, and a rerun or `--report` can draw them later
-        raise
-    write_record(folder, record)
+    finally:
+        write_record(folder, record)

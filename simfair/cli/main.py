@@ -12,9 +12,8 @@ from typing import NoReturn
 import hydra
 import yaml
 
-from simfair.cli.compose import compose, composing, resolved, search_folders
-from simfair.cli.configs import CONF, description, options
-from simfair.cli.output import EXPECTED, CheckFailedError, explained, rebuild, show_run, warn
+from simfair.cli.compose import CONF, compose, composing, description, options, resolved, search_folders
+from simfair.cli.output import EXPECTED, CheckFailedError, explained, point_to, rebuild, show_result, warn
 from simfair.cli.overrides import as_overrides, key_of, repaired
 from simfair.cli.single import run_once
 from simfair.cli.sweep import sweep
@@ -99,8 +98,8 @@ def _dispatch(arguments: list[str]) -> None:
     elif flags.multirun or "hydra.mode=MULTIRUN" in overrides:
         sweep(overrides)
     else:
-        folder, result = run_once(overrides)
-        show_run(folder, result)
+        folder, result = run_once(overrides, show_result)
+        point_to(folder)
         if failure := result.facts.get("failure"):
             raise CheckFailedError(failure)
 

@@ -34,13 +34,11 @@ def explained(error: Exception) -> str:
     return str(error)
 
 
-def show_run(folder: Path, result: Result) -> None:
-    from simfair.results.report import report_in
+def show_result(result: Result) -> None:
     from simfair.results.terminal import show
     from simfair.results.views import view_of
 
     show(view_of(str(result.procedure), result), result.notes)
-    _point_to(folder, report_in(folder))
 
 
 def show_sweep(folder: Path, runs: Sequence[Run], notes: Sequence[str], *, report: bool = True) -> None:
@@ -64,12 +62,19 @@ def rebuild(folder: Path) -> None:
     if (folder / RECORD).exists():
         record, result = read_record(folder), read_result(folder, exposures=False)
         write_run_report(folder, view_of(record["procedure"], result), record)
-        show_run(folder, result)
+        show_result(result)
+        point_to(folder)
         return
     runs, left_out = find_runs(folder)
     if not runs:
         raise SimfairError(f"There is no finished run below {folder}. {describe_left_out(left_out)}")
     show_sweep(folder, runs, [describe_left_out(left_out)] if left_out else [])
+
+
+def point_to(folder: Path) -> None:
+    from simfair.results.report import report_in
+
+    _point_to(folder, report_in(folder))
 
 
 def _point_to(folder: Path, report: Path | None) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,7 +29,7 @@ def run(*arguments: str | Path) -> Result:
     return run_once(as_overrides(arguments))[1]
 
 
-def run_once(overrides: Sequence[str]) -> tuple[Path, Result]:
+def run_once(overrides: Sequence[str], show: Callable[[Result], None] | None = None) -> tuple[Path, Result]:
     with composing():
         config = compose(repaired(overrides))
     settings = validate(config)
@@ -38,10 +38,13 @@ def run_once(overrides: Sequence[str]) -> tuple[Path, Result]:
     from simfair.results.folder import read_result
 
     wanted, chosen = output_folder(config.hydra.run)
-    folder, result = run_job(settings, overrides, wanted, exactly=chosen)
+    folder, result = run_job(settings, overrides, wanted, exactly=chosen, show=show)
     if result is None:
         warn(f"{folder} holds this run already, so it was not run again.")
-    return folder, result or read_result(folder)
+        result = read_result(folder)
+        if show:
+            show(result)
+    return folder, result
 
 
 def output_folder(node: DictConfig) -> tuple[Path, bool]:

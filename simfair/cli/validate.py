@@ -11,8 +11,7 @@ from hydra.core.hydra_config import HydraConfig
 from omegaconf import DictConfig, OmegaConf
 from pydantic import ValidationError
 
-from simfair.cli.compose import resolved
-from simfair.cli.configs import CONF, PACKAGE, options
+from simfair.cli.compose import CONF, PACKAGE, options, resolved
 from simfair.errors import SimfairError, suggest
 from simfair.settings.base import flatten
 from simfair.settings.run import RunSettings

@@ -20,6 +20,12 @@ GAP = 2
 _RULE = box.Box("    \n    \n ── \n    \n    \n    \n    \n    \n")
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """As with `| head`. Rich would end the process, whose report is still to be drawn."""
+        self.quiet = True
+
+
 class _Column(NamedTuple):
     header: str
     cells: list[str]
@@ -28,7 +34,7 @@ class _Column(NamedTuple):
 
 
 def show(view: View, notes: Sequence[str] = (), console: Console | None = None) -> None:
-    console = console or Console()
+    console = console or _Console()
     _say(console, view.title, "bold")
     console.print()
     _say(console, view.finding)

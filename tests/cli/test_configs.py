@@ -2,7 +2,7 @@ import pytest
 
 import simfair
 from simfair.cli import settings_for
-from simfair.cli.configs import CONF, options
+from simfair.cli.compose import CONF, options
 
 HOSTS = {"data": "cost_of_fairness", "recommender": "offline_kda", "strategy": "live", "utility": "online"}
 CHOICES = [(group, name) for group in ("experiment", *HOSTS) for name in options(group, [CONF])]

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from simfair.cli import settings_for
-from simfair.cli.configs import CONF, options
+from simfair.cli.compose import CONF, options
 from simfair.errors import SimfairError
 
 KDA = "+experiment=offline_kda"

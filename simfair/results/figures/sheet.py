@@ -4,23 +4,24 @@ from functools import cache
 from io import BytesIO
 from pathlib import Path
 
-from matplotlib import font_manager, rc_context, rcParams
+from matplotlib import font_manager, get_cachedir, rc_context, rcParams
 from matplotlib.backend_bases import RendererBase
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 from matplotlib.text import Text
+from matplotlib.ticker import LogFormatter, LogFormatterSciNotation
+
+from simfair.storage import atomic, fingerprint
+
+COMMON = frozenset(map(chr, [*range(0x20, 0x180), *range(0x391, 0x3CA), *range(0x2010, 0x2027), 0x2212]))
 
 
 class Sheet(Figure):
     """A figure that finds fonts for its text, and that a notebook shows without pyplot."""
 
     def draw(self, renderer: RendererBase) -> None:
-        if self.get_layout_engine():  # else an earlier drawing has fixed the layout, and the fonts with it
-            ticks = [
-                label for panel in self.axes for label in panel.get_xticklabels() + panel.get_yticklabels()
-            ]
-            for text in ticks + self.findobj(Text):  # a tick gets its text only when it is asked for
-                if not text.get_text().isascii():
-                    text.set_fontfamily(families(text.get_text()))
+        if self.get_layout_engine():  # else `export` has fixed the layout, and the fonts with it
+            _find_fonts(_texts(self))
         super().draw(renderer)
 
     def _repr_png_(self) -> bytes:
@@ -35,10 +36,62 @@ def export(figure: Figure, folder: Path, name: str) -> str:
     svg = folder / f"{name}.svg"
     figure.set_gid(f"simfair-{name}")  # by which a later report knows that it may replace these files
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": name, "pdf.fonttype": 42}):
+        _lay_out(figure)
         figure.savefig(svg, dpi=200, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-        figure.set_layout_engine(None)  # the layout is found, and finding it is most of the work
         figure.savefig(folder / f"{name}.pdf", dpi=200, metadata={"CreationDate": None})
     return svg.read_text("utf-8")
+
+
+def _lay_out(figure: Figure) -> None:
+    """Fix the fonts and the layout. Left to `savefig`, they would cost a whole drawing more for each file."""
+    FigureCanvasSVG(figure)
+    figure.dpi = 72  # that of both formats
+    for axis in (axis for panel in figure.axes for axis in (panel.xaxis, panel.yaxis)):
+        if isinstance(axis.get_major_formatter(), LogFormatterSciNotation):  # typesetting 10² is slow
+            axis.set_major_formatter("{x:,.10g}")
+            axis.set_minor_formatter(LogFormatter())
+    texts = _texts(figure)
+    _find_fonts(texts)
+    usual = _usual()
+    for text in texts:
+        font = text.get_fontproperties()
+        if (
+            COMMON.issuperset(text.get_text().replace("\n", ""))
+            and font_manager.findfont(font.copy()) == usual
+        ):
+            font.set_file(_trimmed(usual))
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)
+
+
+def _texts(figure: Figure) -> list[Text]:
+    # A tick gets its text only when it is asked for.
+    ticks = [label for panel in figure.axes for label in panel.get_xticklabels() + panel.get_yticklabels()]
+    return ticks + figure.findobj(Text)
+
+
+def _find_fonts(texts: list[Text]) -> None:
+    for text in texts:
+        if not text.get_text().isascii():
+            text.set_fontfamily(families(text.get_text()))
+
+
+@cache
+def _trimmed(font: str) -> Path:
+    """A copy of the font with only the `COMMON` characters. Embedding from the whole takes a third of a report."""
+    path = Path(get_cachedir(), f"simfair-{fingerprint(Path(font).read_bytes(), sorted(COMMON))}.ttf")
+    if not path.exists():
+        from fontTools import subset
+
+        options = subset.Options(layout_features=[], glyph_names=True, legacy_kern=True, font_number=0)
+        options.drop_tables += ["FFTM", "GDEF", "GPOS", "GSUB", "MATH"]
+        trimmer = subset.Subsetter(options)
+        trimmer.populate(text="".join(COMMON))
+        with subset.load_font(font, options) as glyphs, atomic(path) as scratch:
+            trimmer.subset(glyphs)
+            glyphs.save(scratch)
+    return path
 
 
 def families(text: str) -> list[str]:
