@@ -28,16 +28,16 @@ def from_frames(
         raise SimfairError(
             f"log must be a DataFrame, not {type(log).__name__}; simfair.read_log reads files."
         )
-    catalogue = _catalogue(items)
+    catalogue = catalogue_of(items)
     if log.empty:
         raise SimfairError("log has no rows.")
     people = _find(log, "user", "log") if users else None
     when = None if keep_order else _find(log, "time", "log")
     timed = when is not None
     item, (user, user_ids), click, (ticks, per_second) = together(
-        lambda: _item_codes(_column(log, "item", "log"), catalogue.item_ids),
+        lambda: item_codes(column_of(log, "item", "log"), catalogue.item_ids),
         lambda: (None, None) if people is None else _users(people),
-        lambda: _clicks(_column(log, "click", "log")),
+        lambda: _clicks(column_of(log, "click", "log")),
         lambda: (np.arange(len(log)), 1) if when is None else _times(when),
     )
     order, ticks = by_time(ticks)
@@ -72,7 +72,7 @@ def _find(frame: pd.DataFrame, role: str, what: str) -> pd.Series | None:
     return frame.iloc[:, found[0]] if found else None
 
 
-def _column(frame: pd.DataFrame, role: str, what: str) -> pd.Series:
+def column_of(frame: pd.DataFrame, role: str, what: str) -> pd.Series:
     if (column := _find(frame, role, what)) is None:
         raise SimfairError(f"{what} has no column {role!r}; rename one. {suggest(role, map(str, frame))}")
     return column
@@ -91,7 +91,7 @@ def _shown(value: Hashable) -> str:
     return repr(value.item() if isinstance(value, np.generic) else value)
 
 
-def _refuse(bad: Bools, column: pd.Series, problem: str, what: str = "log") -> None:
+def refuse_rows(bad: Bools, column: pd.Series, problem: str, what: str = "log") -> None:
     if bad.any():
         row = int(bad.argmax())
         raise SimfairError(
@@ -100,21 +100,21 @@ def _refuse(bad: Bools, column: pd.Series, problem: str, what: str = "log") -> N
         )
 
 
-def _catalogue(items: pd.DataFrame | pd.Series) -> Catalogue:
+def catalogue_of(items: pd.DataFrame | pd.Series) -> Catalogue:
     if isinstance(items, pd.Series):
         items = item_table(items)
     if not isinstance(items, pd.DataFrame):
         raise SimfairError(f"items must be a DataFrame of item and group, not {type(items).__name__}.")
     if _find(items, "item", "items") is None and items.index.name is not None:
         items = items.reset_index()
-    item, group = _column(items, "item", "items"), _column(items, "group", "items")
+    item, group = column_of(items, "item", "items"), column_of(items, "group", "items")
     for column in item, group:
-        _refuse(column.isna().to_numpy(), column, "is missing", "items")
+        refuse_rows(column.isna().to_numpy(), column, "is missing", "items")
     codes, names = _factorized(group, "items", "group", sort=True)
     again = pd.Index(_factorized(item, "items")[0]).duplicated()
     if again.any():
         same = pd.DataFrame({"item": item.array, "group": codes}).duplicated().to_numpy()
-        _refuse(again & ~same, item, "is in two groups; give each item one", "items")
+        refuse_rows(again & ~same, item, "is in two groups; give each item one", "items")
     return Catalogue(_plain(pd.Index(item[~again])), codes[~again].astype(np.int32), _plain(names))
 
 
@@ -133,7 +133,7 @@ def _users(column: pd.Series) -> tuple[Ints, pd.Index]:
     return codes, ids
 
 
-def _item_codes(column: pd.Series, ids: pd.Index) -> Ints:
+def item_codes(column: pd.Series, ids: pd.Index, what: str = "log") -> Ints:
     if _dense(column, ids):
         lookup = np.full(int(ids.max()) + 1, -1, np.int32)
         lookup[ids] = np.arange(len(ids))
@@ -141,11 +141,11 @@ def _item_codes(column: pd.Series, ids: pd.Index) -> Ints:
     else:
         categorical = isinstance(column.dtype, pd.CategoricalDtype)
         seen, values = (
-            (column.array.codes, column.array.categories) if categorical else _factorized(column, "log")
+            (column.array.codes, column.array.categories) if categorical else _factorized(column, what)
         )
         codes = np.append(ids.get_indexer(values), -1).astype(np.int32).take(seen)
     if codes.min(initial=0) < 0:
-        _refuse(codes < 0, column, f"is not in items, whose ids have dtype {ids.dtype}")
+        refuse_rows(codes < 0, column, f"is not in items, whose ids have dtype {ids.dtype}", what)
     return codes
 
 
@@ -160,9 +160,9 @@ def _dense(column: pd.Series, ids: pd.Index) -> bool:
 def _clicks(column: pd.Series) -> Ints:
     values = column.to_numpy()
     if values.dtype.kind not in "biuf":
-        _refuse(~column.isin([0, 1, False, True]).to_numpy(bool), column, "is not 0, 1, False or True")
+        refuse_rows(~column.isin([0, 1, False, True]).to_numpy(bool), column, "is not 0, 1, False or True")
     elif values.dtype.kind == "f" or values.min(initial=0) < 0 or values.max(initial=0) > 1:
-        _refuse(
+        refuse_rows(
             (values != 0) & (values != 1), column, "is not 0 or 1; compare ratings with a threshold first"
         )
     return values.astype(np.int8, copy=False)
@@ -172,16 +172,16 @@ def _times(column: pd.Series) -> tuple[Ints | Floats, float]:
     """Numbers in the order of the times, exact where those are, and how many make a second."""
     if column.dtype.kind not in "iufMm":
         parsed = pd.to_datetime(column.astype(str), format="ISO8601", utc=True, errors="coerce")
-        _refuse(
+        refuse_rows(
             parsed.isna().to_numpy(), column, "is not a number or an ISO time; convert it with pd.to_datetime"
         )
         column = parsed
     if column.hasnans:
-        _refuse(column.isna().to_numpy(), column, "is not a time")
+        refuse_rows(column.isna().to_numpy(), column, "is not a time")
     if column.dtype.kind in "Mm":
         times = pd.DatetimeIndex(column) if column.dtype.kind == "M" else pd.TimedeltaIndex(column)
         return times.asi8, np.timedelta64(1, "s") / np.timedelta64(1, times.unit)
     ticks = column.to_numpy()
     if ticks.dtype.kind == "f":
-        _refuse(np.isinf(ticks), column, "is not a time")
+        refuse_rows(np.isinf(ticks), column, "is not a time")
     return ticks, 1

@@ -39,6 +39,7 @@ ROLES = {  # as read when the settings name no header
     "session": Column("session", "id", False, blanks=True, also=("session_id",)),
     "request": Column("request", "id", False, blanks=True, also=("request_id",)),
     "time": Column("time", "time", False, blanks=True, also=("timestamp",)),
+    "score": Column("score", "number"),
     "position": Column("position", "number", False),
     "value": Column("none", "number", False, blanks=True),
     "repeats": Column("num_repeat", "number", False),

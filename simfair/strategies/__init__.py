@@ -32,6 +32,8 @@ BUILT_IN = {
     "fairco": "fairco.FairCo",
     "pmmf": "pmmf.PMMF",
     "price": "price.Price",
+    "guarantee": "guarantee.Guarantee",
+    "optimum": "optimum.Optimum",
 }
 _BASES = ["base.Strategy", "custom.Custom", "priced.PriceStrategy", "slate.SlateStrategy"]
 _HOMES = {name: module for module, name in (path.split(".") for path in [*_BASES, *BUILT_IN.values()])}

@@ -56,6 +56,14 @@ class PriceStrategy(SlateStrategy):
         self.state.age[0] += 1
         return best_priced(request.scores, request.groups, self.state.prices, request.slate)
 
+    def elapse(self, requests: int) -> None:
+        self.state.age[0] += requests
+
+    def boosts(self) -> Floats:
+        trial = self.state._replace(memory=self.state.memory.copy(), prices=self.state.prices.copy())
+        _compiled(type(self).price)(trial)
+        return trial.prices
+
     def rank_all(self, setup: Setup, stream: Stream) -> Ints:
         if type(self).rank is not PriceStrategy.rank:
             return super().rank_all(setup, stream)

@@ -68,6 +68,11 @@ class Stream(NamedTuple):
             own = slice(start, stop)
             yield Request(self.scores[own], self.groups[own], min(slate, stop - start), self.items[own])
 
+    def between(self, first: int, stop: int) -> "Stream":
+        """The requests from `first` up to `stop`."""
+        starts = self.starts[first : stop + 1]
+        return Stream(starts - starts[0], *(column[starts[0] : starts[-1]] for column in self[1:]))
+
     def empty_slates(self, slate: int) -> Ints:
         return np.full((len(self.starts) - 1, slate), EMPTY, np.int64)
 
@@ -89,6 +94,13 @@ class SlateStrategy(Strategy):
 
     def refresh(self) -> None:
         """The model behind the scores has been retrained."""
+
+    def elapse(self, requests: int) -> None:
+        """So many requests were ranked elsewhere. Their exposure is in the `Setup`. -1: the last was not shown."""
+
+    def boosts(self) -> Floats:
+        """By group: what the next request would add to its scores, for a strategy that ranks in that way."""
+        raise SimfairError(f"{self.name} does not rank by a boost for each group, as guarantee does.")
 
     def rank_all(self, setup: Setup, stream: Stream) -> Ints:
         """Requests × slots: indices into the stream's candidates, or EMPTY. It adds to `setup.exposure`.

@@ -1,0 +1,130 @@
+"""A service's items, and the quick way from a request's ids to their codes and groups."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from simfair.arrays import Floats, Ints
+from simfair.compiled import inner, jit
+from simfair.data.log import Catalogue
+from simfair.errors import SimfairError
+
+SCATTER = 0x5851F42D4C957F2D  # an odd multiplier that mixes a number's bits
+
+
+class Inventory:
+    """Codes follow the order in which items and groups were added, and never change."""
+
+    def __init__(self, ids: list[Any], group: Ints, labels: list[Any], offered: Any = None) -> None:
+        self.ids, self.labels, self.group = ids, labels, np.array(group, np.int32)
+        self.offered = np.ones(len(ids), bool) if offered is None else offered
+        self._codes = dict(zip(ids, range(len(ids)), strict=True))
+        self._marks = np.zeros(len(ids), np.bool_)
+        index = pd.Index(ids, tupleize_cols=False)
+        self._table = _hashed(index.to_numpy(copy=True)) if index.dtype == np.int64 else None
+
+    @property
+    def sizes(self) -> Floats:
+        """By group: its items on offer."""
+        return np.bincount(self.group, self.offered, len(self.labels)).astype(np.float64)
+
+    def extended(self, more: Catalogue) -> "Inventory":
+        """With these items too. One that is known already is on offer again, and must be in the same group."""
+        places = {label: g for g, label in enumerate(self.labels)}
+        group = np.array([places.setdefault(name, len(places)) for name in more.group_names.tolist()])[
+            more.group
+        ]
+        codes = np.array([self._codes.get(item, -1) for item in more.item_ids.tolist()])
+        new, offered = codes < 0, self.offered.copy()
+        if (moved := self.group[codes[~new]] != group[~new]).any():
+            code = codes[~new][moved][0]
+            raise SimfairError(
+                f"The item {self.ids[code]!r} is already in the group {self.labels[self.group[code]]!r}. "
+                "An item cannot change its group; add it under a new id."
+            )
+        offered[codes[~new]] = True
+        return Inventory(
+            self.ids + more.item_ids[new].tolist(),
+            np.append(self.group, group[new]),
+            list(places),
+            np.append(offered, np.ones(new.sum(), bool)),
+        )
+
+    def codes(self, ids: Any) -> Ints:
+        """Of a list or a vector of ids."""
+        if isinstance(ids, np.ndarray):
+            if self._table is not None and ids.dtype.kind == "i":
+                codes = np.empty(len(ids), np.int32)
+                if _look_up(self._table, ids.astype(np.int64), codes):
+                    return codes
+            ids = ids.tolist()
+        try:
+            return np.fromiter(map(self._codes.__getitem__, ids), np.int32, len(ids))
+        except KeyError as error:
+            raise SimfairError(
+                f"The item {error.args[0]!r} is unknown; known ids are like {self.ids[0]!r}. Add it with add_items."
+            ) from None
+        except TypeError as error:
+            raise SimfairError(f"Give a flat list of item ids: {error}.") from None
+
+    def groups(self, codes: Ints, scores: Floats) -> Ints:
+        """Of one request's candidates, which must differ and have finite scores."""
+        groups = np.empty(len(codes), np.int32)
+        if (place := _first_fault(codes, scores, self.group, self._marks, groups)) < 0:
+            return groups
+        item, score = self.ids[codes[place]], scores[place]
+        if np.isfinite(score):
+            raise SimfairError(f"The item {item!r} is among the candidates twice. Give it once.")
+        raise SimfairError(
+            f"The item {item!r} has the score {score}. Give a finite one, or leave the item out."
+        )
+
+
+@inner
+def _row(table: Ints, key: int) -> int:
+    """The key's row of the hash table, or the free one where it belongs. Consecutive keys never collide."""
+    mask = len(table) - 1
+    row = key & mask
+    while table[np.uint64(row), 0] != key and table[np.uint64(row), 1] >= 0:
+        row = (row + (key * SCATTER >> 32 | 1)) & mask
+    return row
+
+
+@jit
+def _hashed(keys: Ints) -> Ints:
+    """Rows of a key and its code. pandas takes longer to start a look-up than this takes to finish one."""
+    table = np.full((4 << int(np.log2(len(keys)) + 0.5), 2), -1)
+    for code, key in enumerate(keys):
+        row = _row(table, key)
+        table[row, 0], table[row, 1] = key, code
+    return table
+
+
+@jit
+def _look_up(table: Ints, keys: Ints, codes: Ints) -> bool:
+    least = 0
+    for i in range(len(keys)):
+        codes[i] = code = table[np.uint64(_row(table, keys[i])), 1]
+        least = min(least, code)
+    return least == 0
+
+
+@inner
+def first_fault(codes: Ints, scores: Floats, group: Ints, marks: Any, groups: Ints) -> int:
+    """Fill `groups`. Returns the place of a repeated item or of a score that is not finite, or -1."""
+    fault = -1
+    for i in range(len(codes)):
+        code = np.uint32(codes[i])
+        if marks[code] or not abs(scores[i]) < np.inf:
+            fault = i
+            break
+        marks[code], groups[i] = True, group[code]
+    for code in codes:
+        marks[np.uint32(code)] = False
+    return fault
+
+
+@jit
+def _first_fault(codes: Ints, scores: Floats, group: Ints, marks: Any, groups: Ints) -> int:
+    return first_fault(codes, scores, group, marks, groups)
