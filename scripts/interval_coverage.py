@@ -14,9 +14,10 @@ import pandas as pd
 from simfair.cli import settings_for
 from simfair.compiled import in_threads
 from simfair.data.load import load
-from simfair.experiments.bench import Bench, arms
+from simfair.experiments.arms import arms, run_arms
+from simfair.experiments.replay import compare, subsample
+from simfair.experiments.replayer import Replayer
 from simfair.experiments.trials import Trial
-from simfair.experiments.uncertainty import compare, subsample
 from simfair.metrics.intervals import differences
 
 TRIALS = int(sys.argv[1]) if sys.argv[1:] else 1000
@@ -46,14 +47,11 @@ def draw(seed: int) -> Trial:
 
 
 def summary(seed: int) -> pd.DataFrame:
-    bench = Bench(draw(seed), settings)
-    return pd.DataFrame([{**arm.columns, "seed": seed, **bench.final(arm)} for arm in compared])
+    return run_arms(Replayer(draw(seed), settings), compared, ["final"])["final"].assign(seed=seed)
 
 
 def from_halves(seed: int) -> pd.DataFrame:
-    return compare(
-        settings, summary(seed), METRICS, subsample(draw(seed), compared, settings, range(settings.halves))
-    )
+    return compare(settings, summary(seed), METRICS, subsample(draw(seed), compared, settings, settings.seed))
 
 
 def report(title: str, trials: list[pd.DataFrame], answer: pd.DataFrame) -> None:

@@ -7,9 +7,10 @@ from itertools import product
 import pandas as pd
 
 from simfair.cli import settings_for
-from simfair.experiments.bench import Arm, Bench
+from simfair.experiments.arms import Arm
+from simfair.experiments.replayer import Replayer
 from simfair.experiments.trials import read, trials
-from simfair.strategies import FairnessOnly, System, TwoLevel
+from simfair.strategies import FairnessOnly, Strategy, System, TwoLevel
 
 THIN = ["train_share=0", "data.random_per_item=0"]
 SHAPES = {
@@ -20,16 +21,20 @@ SHAPES = {
 GINI_MARGIN = 0.1  # below the system's, on every shape
 
 
+def final(replayer: Replayer, strategy: Strategy, utility: str) -> dict[str, float]:
+    return replayer.run(Arm(strategy, utility, strategy.name), ["final"])["final"][0]
+
+
 def measure(
     overrides: Sequence[str], candidates: Sequence[TwoLevel], utility: str = "observed"
 ) -> pd.DataFrame:
     """Each candidate at 20% of the log against system and fairness_only, averaged over the seeds."""
     settings, rows = settings_for("+experiment=online", f"utility={utility}", *overrides), []
     for trial in trials(settings, read(settings).dataset):
-        bench = Bench(trial, settings)
-        system, fair = (bench.final(Arm(strategy, utility)) for strategy in (System(), FairnessOnly()))
+        replayer = Replayer(trial, settings)
+        system, fair = (final(replayer, strategy, utility) for strategy in (System(), FairnessOnly()))
         for candidate in candidates:
-            own = bench.final(Arm(candidate, utility))
+            own = final(replayer, candidate, utility)
             rows.append(
                 {**candidate.parameters, "ctr_gain": own["ctr"] / system["ctr"] - 1}
                 | {"of_fairness_only": own["inverse_hhi"] / fair["inverse_hhi"]}

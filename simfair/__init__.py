@@ -6,8 +6,10 @@ from typing import Any
 # Public names load on first use, so that `import simfair` and `--help` stay quick.
 _HOMES = {
     "InfeasibleError": "simfair.errors",
+    "Platform": "simfair.live.platform",
     "Reranker": "simfair.serving.reranker",
     "SimfairError": "simfair.errors",
+    "World": "simfair.live.world",
     "audit": "simfair.experiments.audit",
     "cost_curve": "simfair.ranking",
     "evaluate": "simfair.api",

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from ctypes import CFUNCTYPE, c_double
 from functools import cache
 from inspect import getfile
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any, TypeVar, cast
 from zlib import crc32
 
 import numba
+import numpy as np
 from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -64,14 +66,47 @@ def _source(module: str) -> bytes:
 
 
 def inner(function: F) -> F:
-    """A step of a kernel's inner loop, compiled into its callers. It may not allocate or return an array.
+    """A step of a kernel's inner loop, compiled into its callers. From Python it runs as it is.
 
-    Counting references to the arrays passed in would otherwise cost more than the step itself.
+    It must not raise or allocate. Either keeps Numba from dropping the reference counts of its arrays, which then
+    cost more than the step.
     """
     _COMPILING.add(function.__module__)
-    return register_jitable(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, forceinline=True)(
-        function
-    )
+    return register_jitable(error_model="numpy", no_cfunc_wrapper=True, forceinline=True)(function)
+
+
+class Callbacks:
+    """Python functions of three numbers for a kernel to call.
+
+    An exception cannot pass through machine code. So it is kept, the kernel stops when it sees `failed[0]`, and the
+    `with` block about the kernel raises it.
+    """
+
+    def __init__(self) -> None:
+        self.failed, self._raised = np.zeros(1, np.bool_), list[BaseException]()
+
+    def wrap(
+        self, function: Callable[[float, float, float], float]
+    ) -> Callable[[float, float, float], float]:
+        failed, raised = self.failed, self._raised
+
+        def guarded(first: float, second: float, third: float) -> float:
+            try:
+                return 0.0 if raised else function(first, second, third)
+            except BaseException as error:
+                failed[0] = True
+                raised.append(error)
+                return 0.0
+
+        return CFUNCTYPE(*[c_double] * 4)(guarded)
+
+    def __enter__(self) -> None:
+        self._raised.clear()
+        self.failed[0] = False
+
+    def __exit__(self, *_: object) -> None:
+        if self._raised:
+            raise self._raised[0]
 
 
 @inner
@@ -91,7 +126,7 @@ def threads() -> int:
     return asked or numba.config.NUMBA_DEFAULT_NUM_THREADS  # type: ignore[attr-defined]
 
 
-def in_threads(work: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
+def in_threads(work: Callable[[T], R], tasks: Iterable[T], most: int = sys.maxsize) -> list[R]:
     """`work` on each task, in order, on this job's cores. An error or Ctrl-C cancels the tasks not begun."""
-    with ThreadPoolExecutor(threads()) as pool:
+    with ThreadPoolExecutor(min(threads(), most)) as pool:
         return list(pool.map(work, tasks))

@@ -7,10 +7,12 @@ defaults:
 experiment: live
 procedure: live
 repeats: 5
-strategies: [random, quality_only, fairness_only, linear, quality_ensured, fairness_ensured, two_level, fairco, pmmf, price]
-alpha: 0.45             # of linear
+strategies: [two_level, fairco, price]
+alpha: ${default:linear,alpha}
 beta: 0.60              # of quality_ensured
-gamma: 0.85             # of fairness_ensured
+gamma: ${default:fairness_ensured,gamma}
+metrics: []             # your own, by import path
+snapshots: 20           # times at which the metrics are taken
 
 # The users
 users: 1000             # at most this many of the log's users, drawn at random; null: all
@@ -18,7 +20,7 @@ requests: 20000         # in all; each is answered with one slate
 days: 14                # over which they are spread
 session_requests: 3     # the mean number of requests in a session
 slate: 10               # items in a slate
-click_model: position   # or cascade, in which a user reads down and stops at a click
+click_model: position   # cascade, in which a user reads down and stops at a click; or an import path
 position_decay: 1       # position j has the weight 1 / log2(1 + j) to this power; 0 weighs all alike
 churn: 0                # a user comes to a session with the chance satisfaction ** churn; 0: always
 
@@ -31,7 +33,7 @@ history: 20             # exposures logged before the run, on average for each u
 feedback_hours: 1       # the mean delay before a slate's clicks are known
 retrain_hours: 24       # between refits of the recommender and of the agent's utility
 retrain_epochs: 2       # passes over the log in each refit
-no_repeat: 100          # a user is not shown again any of their last this many items
+no_repeat: null         # a user is not shown again their last this many items; null: a 16th of all, at most 100
 optimism: 1             # standard deviations added to an item's bias by the factor model, so new items get tried
 random_share: 0         # the share of slots that show a random item
 random_study: 20        # random exposures of each item, apart from the run, that utility=fair starts from

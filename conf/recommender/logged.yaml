@@ -1,3 +1,2 @@
-# @package _global_
-# No recommender: replay the exposures that the data set's own log holds
-recommender: null
+# The system that made the log. A replay takes its exposures as they are, and `live` imitates it.
+name: logged

@@ -9,8 +9,9 @@ import numpy as np
 from benchmarks.timing import Cells, compared, python, seconds
 from simfair.cli import settings_for
 from simfair.data.load import load
-from simfair.experiments.bench import Arm
-from simfair.experiments.stage import Stage
+from simfair.experiments.arms import Arm
+from simfair.experiments.live import Live
+from simfair.live.world import appeal
 from simfair.strategies import FairCo
 from tests.reference.live import fairco, serve
 
@@ -26,17 +27,18 @@ def serving() -> Cells:
     """Neither side retrains. Ours is a whole run, with its first fit, SimPy's events and the feedback log."""
     fixed = "retrain_hours=1000", "warmup=0", "new_items=0", "expiring_items=0", "utility=observed"
     settings = settings_for("+experiment=live", *fixed)
-    stage = Stage(settings, load(settings.data, 0), 0)
-    scenario, world, rng = stage.scenario, stage.scenario.world, np.random.default_rng(0)
-    traits = np.ascontiguousarray(world.truth.items.T)
-    ours = seconds(lambda: stage.play(Arm(FairCo(), "observed")), 6)
+    live, arm = Live(settings, load(settings.data, 0), 0), Arm(FairCo(), "observed", "fairco")
+    record, world, rng = live.platform(arm).record, live.world, np.random.default_rng(0)
+    traits = np.ascontiguousarray(world.factors.items.T)
+    ours = seconds(lambda: live.run(arm, ["summary"]), 6)
     theirs = seconds(
         lambda: serve(
-            scenario,
-            lambda user: world.truth.users[user] @ traits,
-            world.utility,
+            world,
+            record,
+            lambda user: world.factors.users[user] @ traits,
+            appeal(world).utility,
             fairco(FairCo().gain),
-            settings.no_repeat,
+            settings.recent_items(world.catalogue.n_items),
             lambda _, chances: rng.random(len(chances)) < chances,
         )
     )

@@ -5,11 +5,10 @@ from dataclasses import replace
 
 import pandas as pd
 
-from simfair.compiled import in_threads
-from simfair.experiments.bench import METRICS, Arm, Bench, Rows, arms
-from simfair.experiments.records import describe
+from simfair.experiments.arms import Arm, Rows, arms, run_arms
+from simfair.experiments.replay import compare, subsample
+from simfair.experiments.replayer import METRICS, Replayer
 from simfair.experiments.trials import Inputs, Trial, read, trials
-from simfair.experiments.uncertainty import compare, numbers_of_halves, subsample
 from simfair.metrics.intervals import ARM
 from simfair.metrics.pareto import fairest_within, on_front
 from simfair.results.result import Result
@@ -19,18 +18,18 @@ __all__ = ["read", "run"]
 
 
 def run(settings: Schema, inputs: Inputs) -> Result:
-    grid = list(arms(settings.swept, settings))
+    grid = arms(settings.swept, settings, labelled=False)
     whole: Rows = []
     choosing: Rows = []
     held_out: list[tuple[int, Trial]] = []
     for trial in trials(settings, inputs.dataset):
-        bench = Bench(trial, settings)
-        whole += (rows := _sweep(bench, grid, trial.seed))
+        replayer = Replayer(trial, settings)
+        whole += (rows := _sweep(replayer, grid, trial.seed))
         if trial.seed == settings.seed:
-            facts, notes, counts = describe(bench, settings), trial.notes, trial.counts
+            facts, notes, counts = replayer.facts(), trial.notes, trial.counts
         if not settings.fresh_data:
             one, other = replace(trial, seed=settings.seed).halves(0)  # every seed divides the users alike
-            choosing += _sweep(Bench(one, settings), grid, trial.seed)
+            choosing += _sweep(Replayer(one, settings), grid, trial.seed)
             held_out.append((trial.seed, other))
         elif trial.seed < settings.seed + settings.repeats // 2:
             choosing += rows
@@ -42,8 +41,8 @@ def run(settings: Schema, inputs: Inputs) -> Result:
         [row for row in whole[len(choosing) :] if row["setting"] in numbers] if settings.fresh_data else []
     )
     for seed, other in held_out:
-        reported += _sweep(Bench(other, settings), chosen, seed)
-        halves += subsample(other, chosen, settings, numbers_of_halves(settings, seed))
+        reported += _sweep(Replayer(other, settings), chosen, seed)
+        halves += subsample(other, chosen, settings, seed)
 
     front = _means(whole, grid)
     front["on_front"] = on_front(front["ctr"].to_numpy(), front["inverse_hhi"].to_numpy())
@@ -65,12 +64,9 @@ def run(settings: Schema, inputs: Inputs) -> Result:
     return Result(tables, facts, notes, counts)
 
 
-def _sweep(bench: Bench, grid: Sequence[Arm], seed: int) -> Rows:
-    finals = in_threads(bench.final, grid)
-    return [
-        {"setting": number, **arm.columns, "seed": seed, **final, **arm.strategy.parameters}
-        for number, (arm, final) in enumerate(zip(grid, finals, strict=True))
-    ]
+def _sweep(replayer: Replayer, grid: Sequence[Arm], seed: int) -> Rows:
+    finals = run_arms(replayer, grid, ["final"])["final"].assign(seed=seed)
+    return finals.rename_axis("setting").reset_index().to_dict("records")
 
 
 def _means(rows: Rows, grid: Sequence[Arm]) -> pd.DataFrame:

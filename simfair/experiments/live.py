@@ -1,139 +1,118 @@
 """Compare policies that answer each request, while users react and the recommender retrains."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Collection, Iterator
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from tqdm import tqdm
 
 from simfair.data.load import reload
 from simfair.data.log import Dataset
-from simfair.experiments.bench import Arm, arms
-from simfair.experiments.stage import Stage
+from simfair.errors import SimfairError
+from simfair.experiments.arms import Arm, Tables, arms, over_seeds, run_arms
 from simfair.experiments.trials import Inputs, read
+from simfair.live.measures import METRICS
+from simfair.live.platform import Platform
+from simfair.live.world import FittedWorld
 from simfair.metrics import intervals
-from simfair.metrics import live as metrics
+from simfair.metrics.accuracy import auc, calibration, rates
+from simfair.progress import progress
 from simfair.results.result import Result
 from simfair.settings.live import Schema
-from simfair.settings.recommender import title
-from simfair.simulation.live.processes import Outcome
-from simfair.simulation.live.scenario import DAY, Scenario
-from simfair.simulation.live.serving import Slates
+from simfair.utility.estimators import prepare
 
 __all__ = ["read", "run"]
 
-METRICS = ["ctr", "inverse_hhi", "inverse_max_diff", "item_gini", "worst_tenth"]
 MOST_ROWS = 30_000_000  # of the table of exposures
-Tables = dict[str, pd.DataFrame]
+AT_ONCE = 20_000_000  # exposures of the runs in progress, which bounds memory however many cores there are
 
 
-def run(settings: Schema, inputs: Inputs) -> Result:
-    compared, dataset = list(arms(settings.compared, settings)), inputs.dataset
-    parts: list[Tables] = []
-    notes, recorded = [*dataset.notes], compared if settings.exposures else []
-    if len(recorded) * settings.planned > MOST_ROWS:
+class Live:
+    """The `Simulator` of a live comparison: one seed's world, and a new platform in it for each arm."""
+
+    def __init__(self, settings: Schema, dataset: Dataset, seed: int) -> None:
+        self.settings, self.dataset, self.seed = settings, dataset, seed
+        self.together = 1 if settings.trains_a_network else AT_ONCE // settings.planned  # torch has one seed
+        self.world = FittedWorld(dataset, settings.users, seed)
+        self._utilities: dict[str, Any] = {"none": "observed", "observed": "observed", "fair": "fair"}
+        if (utility := settings.utility).name == "predicted":
+            trained = utility.estimator != "audience" and not utility.model
+            if trained and dataset.random is None:
+                raise SimfairError(
+                    f"utility.estimator={utility.estimator} is trained on random exposures, and {dataset.name} has "
+                    "none. Give a saved estimator with utility.model=FILE, or use utility.estimator=audience."
+                )
+            self._utilities["predicted"] = prepare(utility, dataset if trained else None, seed)
+
+    def platform(self, arm: Arm, **changes: Any) -> Platform:
+        """Strategies and plug-ins keep state, so each platform has its own."""
+        settings = self.settings
+        given = {
+            "recommender": settings.new_recommender(),
+            "click_model": settings.new_click_model(),
+            "metrics": settings.own_metrics,
+            "utility": self._utilities[arm.source],
+            **settings.conditions,
+        }
+        return Platform(self.world, deepcopy(arm.strategy), seed=self.seed, **given | changes)
+
+    def run(self, arm: Arm, wanted: Collection[str]) -> Tables:
+        return dict(self.platform(arm).run("exposures" in wanted).tables)
+
+    def fit(self) -> Tables:
+        """The world against the rows held out of its fit."""
+        held_out = self.world.held_out
+        by_group = rates(held_out, held_out["group"])
+        by_group["group"] = self.world.catalogue.group_names[by_group["group"]]
+        return {"fit_calibration": calibration(held_out), "fit_groups": by_group}
+
+    def facts(self) -> dict[str, Any]:
+        area = auc(self.world.held_out)
+        return {
+            "data": self.dataset.name,
+            "recommender": self.settings.recommender_title,
+            "users": len(self.world.activity),
+            "n_groups": self.world.catalogue.n_groups,
+            "auc": None if np.isnan(area) else area,
+            "metrics": list(self.settings.own_metrics),
+            **self.settings.model_dump(include={"requests", "slate", "repeats", "churn"}),
+        }
+
+    def notes(self) -> list[str]:
+        most, n = self.settings.users, self.dataset.n_users
+        sampled = len(self.world.activity) == most != n
+        return [*self.dataset.notes] + [
+            f"Simulated {most or n:,} of the {n:,} users. users=null takes all."
+        ] * sampled
+
+
+def run(settings: Schema, inputs: Inputs, simulator: type[Live] = Live) -> Result:
+    compared, parts, notes = arms(settings.compared, settings), list[Tables](), []
+    recorded = settings.exposures and len(compared) * settings.planned <= MOST_ROWS
+    if settings.exposures and not recorded:
         notes.append(
             f"Left out exposures.parquet, which would pass {MOST_ROWS:,} rows. Run fewer strategies at once."
         )
-        recorded = []
-    with tqdm(
-        total=len(compared) * settings.repeats, desc="Simulating", unit="run", leave=False, disable=None
-    ) as bar:
-        for seed in settings.seeds:
-            first = seed == settings.seed
-            stage = Stage(settings, reload(settings.data, dataset, settings.seed, seed), seed)
-            parts += stage.each(partial(_measure, stage, recorded if first else [], bar), compared)
+    with progress("Simulating", len(compared) * settings.repeats) as advance:
+        for live in simulators(settings, inputs.dataset, simulator):
+            first = live.seed == settings.seed
+            wanted = ["summary", "snapshots", "groups"] + ["exposures"] * (first and recorded)
+            parts.append(run_arms(live, compared, wanted, advance) | (live.fit() if first else {}))
             if first:
-                fit, facts = _fit(stage), _describe(stage, dataset)
-    tables = {
-        name: pd.concat([part.pop(name) for part in parts if name in part], ignore_index=True)
-        for name in [*parts[0]]
-    }
+                facts, notes = live.facts(), live.notes() + notes
+    tables = over_seeds(parts)
     summary = tables["summary"]
+    varies = summary.groupby("seed")["exposures"].nunique().max() > 1 or settings.churn
     tables["differences"] = intervals.differences(
-        summary, ["clicks", *METRICS] if settings.churn else METRICS
+        summary, ["clicks"] * bool(varies) + METRICS + facts["metrics"]
     )
-    if facts["users"] == settings.users != dataset.n_users:
-        notes.append(f"Simulated {settings.users:,} of the {dataset.n_users:,} users. users=null takes all.")
     if summary["intervened_day"].isna().any():
         notes.append("In some runs so many users stayed away that the warm-up never ended.")
     return Result(
-        tables | fit, facts, notes, {**dataset.counts, "fallbacks": int(summary["fallbacks"].sum())}
+        tables, facts, notes, {**inputs.dataset.counts, "fallbacks": int(summary["fallbacks"].sum())}
     )
 
 
-def _measure(stage: Stage, recorded: Sequence[Arm], bar: tqdm, arm: Arm) -> Tables:
-    scenario, outcome = stage.scenario, stage.play(arm)
-    catalogue, key = scenario.world.catalogue, {**arm.columns, "seed": scenario.seed}
-    snapshots = pd.DataFrame([key | snapshot for snapshot in metrics.snapshots(scenario, outcome.slates)])
-    exposure = catalogue.totals(metrics.item_exposure(scenario, outcome.slates))
-    groups = key | {
-        "group": catalogue.group_names,
-        "exposure_share": exposure / exposure.sum(),
-        "utility_share": metrics.merit(scenario, scenario.world.utility, scenario.end),
-    }
-    summary = _summary(scenario, arm, outcome, snapshots)
-    tables = {"summary": summary, "snapshots": snapshots, "groups": pd.DataFrame(groups)}
-    if arm in recorded:
-        tables["exposures"] = _exposures(scenario, arm, recorded, outcome.slates)
-    bar.update()
-    return tables
-
-
-def _summary(scenario: Scenario, arm: Arm, outcome: Outcome, snapshots: pd.DataFrame) -> pd.DataFrame:
-    """The last snapshot, and the means of those after the warm-up."""
-    after = snapshots[snapshots["day"] >= min(outcome.intervened, scenario.end) / DAY]
-    error = metrics.utility_error(scenario, outcome.believed) if arm.strategy.uses_utility else np.nan
-    more = {
-        **after[METRICS].mean().add_prefix("mean_"),
-        "utility_error": error,
-        "intervened_day": outcome.intervened / DAY if outcome.intervened < np.inf else np.nan,
-        "fallbacks": outcome.fallbacks,
-    }
-    return snapshots.tail(1).drop(columns="day").assign(**more | dict(arm.strategy.parameters))
-
-
-def _exposures(scenario: Scenario, arm: Arm, every: Sequence[Arm], slates: Slates) -> pd.DataFrame:
-    """One row for each slot served, in the user's own ids. `every` arm shares the categories, to join cheaply."""
-    world, traffic, k = scenario.world, scenario.traffic, len(scenario.weights)
-    served, names = (
-        np.flatnonzero(slates.served).astype(np.int32),
-        pd.DataFrame([one.columns for one in every]),
-    )
-    item = slates.item[served].ravel()
-    columns = {
-        **{
-            key: pd.Categorical([name], names[key].unique()).repeat(len(item))
-            for key, name in arm.columns.items()
-        },
-        "seed": np.full(len(item), scenario.seed, np.min_scalar_type(scenario.seed)),
-        "request": served.repeat(k),
-        "position": np.tile(np.arange(1, k + 1, dtype=np.min_scalar_type(-k - 1)), len(served)),
-        "user": pd.Categorical.from_codes(traffic.user[served].repeat(k), world.user_ids),
-        "item": pd.Categorical.from_codes(item, world.catalogue.item_ids),
-        "group": pd.Categorical.from_codes(world.catalogue.group, world.catalogue.group_names)[item],
-        "time": traffic.time[served].repeat(k),
-        "click": slates.click[served].ravel(),
-        "random": slates.random[served].ravel(),
-    }
-    return pd.DataFrame(columns, copy=False)
-
-
-def _fit(stage: Stage) -> Tables:
-    by_group = metrics.rates(stage.held_out, stage.held_out["group"])
-    by_group["group"] = stage.scenario.world.catalogue.group_names[by_group["group"]]
-    return {"fit_calibration": metrics.calibration(stage.held_out), "fit_groups": by_group}
-
-
-def _describe(stage: Stage, dataset: Dataset) -> dict[str, Any]:
-    settings, world, auc = stage.settings, stage.scenario.world, metrics.auc(stage.held_out)
-    return {
-        "data": dataset.name,
-        "recommender": title(settings.recommender),
-        "users": len(world.activity),
-        "n_groups": world.catalogue.n_groups,
-        "auc": None if np.isnan(auc) else auc,
-        **settings.model_dump(include={"requests", "slate", "repeats", "churn"}),
-    }
+def simulators(settings: Schema, first: Dataset, simulator: type[Live] = Live) -> Iterator[Live]:
+    for seed in settings.seeds:
+        yield simulator(settings, reload(settings.data, first, settings.seed, seed), seed)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from inspect import getsourcefile, unwrap
+from inspect import unwrap
 from pathlib import Path
 
 import numpy as np
@@ -37,16 +38,22 @@ class Inputs:
 
 def read(settings: Schema) -> Inputs:
     dataset = load(settings.data, settings.seed)
-    scores = settings.recommender and recommenders.input_fingerprint(settings.recommender)
+    scores = (
+        recommenders.input_fingerprint(settings.recommender)
+        if hasattr(settings.recommender, "path")
+        else None
+    )
     return Inputs(dataset, fingerprint(dataset.fingerprint, scores, *own_files(settings)))
 
 
 def own_files(settings: ComparisonSettings) -> Iterator[bytes]:
-    """The user's strategy code and saved estimator. A change in them outdates a finished run."""
-    for strategy in settings.compared:
-        if isinstance(strategy, Custom):
-            for function in filter(None, (strategy.score, strategy.gate, strategy.item_score)):
-                yield Path(getsourcefile(unwrap(function)) or "").read_bytes()
+    """The user's code and saved estimator. A change in them outdates a finished run."""
+    for thing in [*settings.compared, *settings.plug_ins]:
+        parts = (thing.score, thing.gate, thing.item_score) if isinstance(thing, Custom) else [thing]
+        for part in filter(None, parts):
+            module = sys.modules.get(getattr(unwrap(part), "__module__", ""))
+            if (path := getattr(module, "__file__", None)) and not module.__name__.startswith("simfair."):  # type: ignore[union-attr]
+                yield Path(path).read_bytes()
     if (model := getattr(settings.utility, "model", None)) and Path(model).is_file():
         yield Path(model).read_bytes()
 

@@ -45,3 +45,28 @@ def noise_limit(ctr: Floats, exposures: Ints) -> dict[str, float]:
     noise = (per_exposure / exposures[several]).sum() + per_exposure.mean() * np.count_nonzero(~several)
     noise /= len(ctr)
     return {"rmse": float(np.sqrt(noise)), "pcc": float(np.sqrt(max(1 - noise / ctr.var(), 0)))}
+
+
+def auc(held_out: pd.DataFrame) -> float:
+    """The chance that a held-out click was predicted to be likelier than a held-out miss."""
+    clicked = held_out["click"].to_numpy() > 0
+    hits, misses = int(clicked.sum()), int((~clicked).sum())
+    if not hits * misses:
+        return np.nan
+    return float(held_out["predicted"].rank().to_numpy()[clicked].sum() - hits * (hits + 1) / 2) / (
+        hits * misses
+    )
+
+
+def rates(held_out: pd.DataFrame, by: pd.Series) -> pd.DataFrame:
+    """The predicted and the actual CTR of each part of the held-out rows."""
+    parts = held_out.groupby(by)
+    return parts.agg(
+        rows=("click", "size"), predicted=("predicted", "mean"), actual=("click", "mean")
+    ).reset_index()
+
+
+def calibration(held_out: pd.DataFrame) -> pd.DataFrame:
+    """`rates` in tenths of the rows, from the least likely to the likeliest."""
+    order = held_out["predicted"].rank(method="first").astype(np.int64) - 1
+    return rates(held_out, (1 + order * 10 // max(len(order), 1)).rename("tenth"))

@@ -36,6 +36,11 @@ class ComparisonSettings(RunSettings):
         return [System(), *(strategy for strategy in chosen if strategy != System())]
 
     @property
+    def plug_ins(self) -> list[Any]:
+        """The user's own objects, beside strategies."""
+        return []
+
+    @property
     def sources(self) -> list[UtilitySettings]:
         """What the agent believes, in turn."""
         return [*(other for other in self.utilities_beside if other.name != self.utility.name), self.utility]
@@ -55,7 +60,7 @@ class ComparisonSettings(RunSettings):
     @model_validator(mode="after")
     def _check_arms(self) -> Self:
         _ = self.chosen_warmup
-        names = [strategy.name for strategy in self.compared]
-        for name in {name for name in names if names.count(name) > 1}:
-            raise SimfairError(f"strategies holds {name} twice. To compare its settings, sweep them with -m.")
+        described = [(strategy.name, strategy.described) for strategy in self.compared]
+        if twice := [name for name, own in described if described.count((name, own)) > 1]:
+            raise SimfairError(f"strategies holds {twice[0]} twice, with the same settings. Remove one.")
         return self

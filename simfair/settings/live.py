@@ -1,68 +1,115 @@
 """Settings of the live simulation."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Callable
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
+from pydantic import ConfigDict, Discriminator, Field, PositiveInt, Tag, model_validator
 
 from simfair.errors import SimfairError
-from simfair.settings.base import Share
-from simfair.settings.comparison import ComparisonSettings
-from simfair.settings.recommender import RecommenderSettings
-from simfair.settings.warmup import Warmup
+from simfair.settings.base import Settings
+from simfair.settings.comparison import ComparisonSettings, Entry
+from simfair.settings.platform import Conditions
+from simfair.settings.recommender import RecommenderSettings, title
 from simfair.strategies import PD
+from simfair.strategies.registry import construct, load
 
-WARMUP = Warmup(share=0.03)
-MOST_EXPOSURES = 10**9
-MOST_RETRAININGS = 10_000
+WARMUP = 0.03
+CLICK_MODELS = ("position", "cascade")
 
 
-class Schema(ComparisonSettings):
-    recommender: RecommenderSettings | None = None  # None is the factor model
+class LiveRecommender(Settings):
+    """Those that exist only on a platform."""
+
+    name: Literal["factors", "oracle", "logged"]
+
+
+class OwnRecommender(Settings):
+    """The import path of a class, and its arguments."""
+
+    model_config = ConfigDict(extra="allow", serialize_by_alias=True)
+    target: str = Field(alias="_target_")
+
+
+def _kind(given: Any) -> str:
+    values = given if isinstance(given, dict) else given.model_dump()
+    live = values.get("name") in ("factors", "oracle", "logged")
+    return "own" if "_target_" in values else "live" if live else "trained"
+
+
+AnyRecommender = Annotated[
+    Annotated[OwnRecommender, Tag("own")]
+    | Annotated[LiveRecommender, Tag("live")]
+    | Annotated[RecommenderSettings, Tag("trained")],
+    Discriminator(_kind),
+]
+
+
+def plug_in(entry: Entry) -> Any:
+    """What an import path names, or an instance if that is a class. A mapping gives `_target_` and its arguments."""
+    given = {"_target_": entry} if isinstance(entry, str) else dict(entry)
+    named = load(path := given.pop("_target_", ""))
+    if isinstance(named, type):
+        return construct(named, given, path)
+    if given or not callable(named):
+        raise SimfairError(f"{path} is no class{', so it takes no settings' if given else ' or function'}.")
+    return named
+
+
+class Schema(ComparisonSettings, Conditions):
+    recommender: AnyRecommender | None = None
     users: PositiveInt | None
-    requests: PositiveInt
-    days: Annotated[float, Field(ge=0.001, le=100_000)]
-    session_requests: Annotated[float, Field(ge=1, le=1000)]
-    slate: PositiveInt
-    click_model: Literal["position", "cascade"]
-    position_decay: Annotated[float, Field(ge=0, le=10)]
-    churn: NonNegativeFloat
-    new_items: Share
-    expiring_items: Share
-    feedback_hours: NonNegativeFloat
-    retrain_hours: Annotated[float, Field(gt=0)]
-    retrain_epochs: PositiveInt
-    history: NonNegativeFloat
-    no_repeat: NonNegativeInt
-    optimism: Annotated[float, Field(ge=0, le=100)]
-    random_share: Share
-    random_study: NonNegativeInt
+    click_model: Entry
+    metrics: list[Entry] = []  # noqa: RUF012 (pydantic copies it)
 
     @property
-    def planned(self) -> int:
-        """The exposures of a run in which no user stays away."""
-        return self.requests * self.slate
+    def conditions(self) -> dict[str, Any]:
+        """The numbers that a `Platform` takes."""
+        given = self.model_dump(include=set(Conditions.model_fields))
+        return given if self.chosen_warmup else given | {"warmup": WARMUP}
 
-    def warmup_exposures(self, n_items: int) -> int:
-        """K. A live system may never show some items, so a count for each item is one on average."""
-        rule = self.chosen_warmup or WARMUP
-        if rule.share is not None:
-            return round(rule.share * self.planned)
-        return rule.count or (rule.per_item or 0) * n_items
+    def new_recommender(self) -> Any:
+        if isinstance(self.recommender, OwnRecommender):
+            return plug_in(self.recommender.model_dump())
+        if isinstance(self.recommender, LiveRecommender):
+            return "oracle" if self.recommender.name == "oracle" else None
+        return self.recommender
+
+    @property
+    def trains_a_network(self) -> bool:
+        return not isinstance(self.recommender, LiveRecommender | None)
+
+    @property
+    def recommender_title(self) -> str | None:
+        if isinstance(self.recommender, OwnRecommender):
+            return self.recommender.target
+        if isinstance(self.recommender, LiveRecommender):
+            return {"oracle": "the oracle", "logged": "the logged system's twin"}.get(self.recommender.name)
+        return title(self.recommender)
+
+    def new_click_model(self) -> Any:
+        return self.click_model if self.click_model in CLICK_MODELS else plug_in(self.click_model)
+
+    @cached_property
+    def own_metrics(self) -> dict[str, Callable[..., float]]:
+        return {getattr(m, "__name__", type(m).__name__): m for m in map(plug_in, self.metrics)}
+
+    @property
+    def plug_ins(self) -> list[Any]:
+        own = self.new_recommender() if isinstance(self.recommender, OwnRecommender) else None
+        return [*filter(callable, [self.new_click_model()]), *self.own_metrics.values(), *filter(None, [own])]
 
     @model_validator(mode="after")
     def _can_run(self) -> Self:
         if PD() in self.compared:
             PD().formulas()
-        if self.planned > MOST_EXPOSURES:
-            raise SimfairError(f"requests times slate is over {MOST_EXPOSURES:,} exposures. Lower requests.")
-        if 24 * self.days / self.retrain_hours > MOST_RETRAININGS:
-            raise SimfairError(
-                f"That is over {MOST_RETRAININGS:,} retrainings. Raise retrain_hours or lower days."
-            )
-        if any(source.name == "fair" for source in self.sources) and not (
-            self.random_study or self.random_share
+        if (
+            isinstance(self.click_model, str)
+            and self.click_model not in CLICK_MODELS
+            and "." not in self.click_model
         ):
             raise SimfairError(
-                "utility=fair is measured on random exposures. Raise random_study or random_share."
+                f"There is no click model {self.click_model!r}. Give position, cascade, or your own as module.name."
             )
+        _ = self.plug_ins
         return self

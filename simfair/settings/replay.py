@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from simfair.errors import SimfairError
 from simfair.settings.base import FEWEST_HALVES, Halves  # noqa: F401
@@ -24,6 +24,14 @@ class Schema(ComparisonSettings):
     def fresh_data(self) -> bool:
         """Whether each of several seeds makes new data, so that seeds give the intervals."""
         return self.data.name == "synthetic" and self.repeats > 1
+
+    @field_validator("recommender", mode="before")
+    @classmethod
+    def _logged_is_none(cls, given: Any) -> Any:
+        name = given.get("name") if isinstance(given, dict) else None
+        if name in ("factors", "oracle"):
+            raise SimfairError(f"recommender={name} needs simulated users. Use it with +experiment=live.")
+        return None if name == "logged" else given
 
     @model_validator(mode="before")
     @classmethod

@@ -11,7 +11,7 @@ import numpy as np
 
 from simfair.arrays import Bools, Floats, Ints
 from simfair.compiled import inner, jit
-from simfair.strategies.kernel import CLOSED
+from simfair.strategies.choice import CLOSED
 
 
 class Queues(NamedTuple):

@@ -9,13 +9,12 @@ import numpy as np
 import simpy
 
 from simfair.arrays import Floats, Ints
+from simfair.compiled import Callbacks
 from simfair.data.log import Catalogue, Log
-from simfair.simulation import shortlist
 from simfair.simulation.queues import Queues, line_up
 from simfair.simulation.stride import Knowledge, Prior, Records, observe_all, peers_ctr, stride
-from simfair.strategies import PD, Strategy, System
-from simfair.strategies.kernel import Rule
-from simfair.strategies.linking import linked
+from simfair.strategies import PD, Strategy, System, shortlist
+from simfair.strategies.choice import rule_of
 from simfair.utility.belief import Belief
 
 REFIT_GROWTH = 1.25  # a pooled estimator is refitted when the records seen have grown by this factor
@@ -53,21 +52,22 @@ class Replay:
             order[: len(self.warmup)] = self.warmup
             yield env.timeout(len(self.warmup))
 
-        def agent(rule: Rule) -> Process:
+        def agent() -> Process:
             yield env.process(system())
-            draws = np.random.default_rng(seed).random(required if rule.at_random else 0)
+            draws = np.random.default_rng(seed).random(required if strategy.formulas().at_random else 0)
             believed = belief or Belief(np.ones(self.catalogue.n_items))
-            return (yield from self._intervene(env, rule, strategy.formulas().prior, believed, draws, order))
+            return (yield from self._intervene(env, strategy, believed, draws, order))
 
-        with linked(strategy) as rule:
-            fallbacks = env.run(env.process(agent(rule)))
+        fallbacks = env.run(env.process(agent()))
         return Replayed(order, fallbacks or 0)
 
     def _intervene(
-        self, env: simpy.Environment, rule: Rule, prior: float, belief: Belief, draws: Floats, order: Ints
+        self, env: simpy.Environment, strategy: Strategy, belief: Belief, draws: Floats, order: Ints
     ) -> Process:
         """Fill the rest of `order`, in compiled strides. The agent pauses at snapshots if it has a model to update."""
         group, n_groups = self.catalogue.group, self.catalogue.n_groups
+        callbacks, prior = Callbacks(), strategy.formulas().prior
+        rule = rule_of(strategy, callbacks)
         revealed = np.empty(0) if belief.revealed is None else belief.revealed
         records = Records(self.log.item, self.log.click, revealed, group)
         known = Knowledge(*np.zeros((3, len(group))), *np.zeros((3, n_groups)))
@@ -78,17 +78,19 @@ class Replay:
 
         believe(belief.initial)
         observe_all(records, known, order[: len(self.warmup)])
-        queues = (self._by_item if rule.item_score else self._by_group).fresh()
+        queues = (self._by_item if rule.rescored else self._by_group).fresh()
         short = shortlist.empty(n_groups)
         fallbacks = fitted_at = 0
-        pauses = self.snapshots if belief.refit or rule.item_score else self.snapshots[-1:]
+        pauses = self.snapshots if belief.refit or rule.rescored else self.snapshots[-1:]
         for stop in pauses[pauses > env.now].tolist():
             now = int(env.now)
             if belief.refit and now > fitted_at * REFIT_GROWTH:
                 believe(belief.refit(self.log.take(np.sort(order[:now]))))
                 fitted_at = now
-            start = Prior(peers_ctr(known, group) if rule.item_score else np.empty(0), float(prior))
-            fallbacks += stride(rule, start, records, known, queues, short, draws[now:stop], order[now:stop])
+            start = Prior(peers_ctr(known, group) if rule.rescored else np.empty(0), float(prior))
+            with callbacks:
+                own = draws[now:stop], order[now:stop], callbacks.failed
+                fallbacks += stride(rule, start, records, known, queues, short, *own)
             yield env.timeout(stop - now)
         return fallbacks
 

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simfair.arrays import Floats, Ints
+from simfair.arrays import Bools, Floats, Ints
 from simfair.compiled import inner, jit
 from simfair.simulation.queues import Queues, peek, pop, rebuild
-from simfair.simulation.shortlist import Shortlist, choose, draw_up, note_change
 from simfair.strategies.base import TOLERANCE
-from simfair.strategies.kernel import CLOSED, Rule, apply, choose_group, standing
+from simfair.strategies.choice import CLOSED, Rule, standing
+from simfair.strategies.shortlist import Shortlist, next_group, note_change, void
 
 GROUP_PRIOR = 50  # exposures' worth of the overall CTR in a group's
 
@@ -82,45 +82,29 @@ def stride(
     short: Shortlist,
     draws: Floats,
     out: Ints,
+    failed: Bools,
 ) -> int:
     """Lines 5 to 11: fill `out` with the records chosen. Returns how often the gate was empty."""
     n_groups = len(known.clicks)
     quality, unfairness, pending = np.empty(n_groups), np.empty(n_groups), np.empty(n_groups, np.int64)
     for g in range(n_groups):
-        if rule.item_score:
+        if rule.rescored:
             for node in range(queues.first[g], queues.first[g] + queues.size[g]):
                 queues.priority[queues.heap[node]] = _priority(rule, prior, known, queues.heap[node])
             rebuild(queues, g)
         quality[g], unfairness[g] = standing(known.clicks[g], known.exposures[g], known.utility[g])
         pending[g] = peek(queues, g)
-    return _choose_all(rule, prior, records, known, queues, short, quality, unfairness, pending, draws, out)
-
-
-@inner
-def _choose_all(
-    rule: Rule,
-    prior: Prior,
-    records: Records,
-    known: Knowledge,
-    queues: Queues,
-    short: Shortlist,
-    quality: Floats,
-    unfairness: Floats,
-    pending: Ints,
-    draws: Floats,
-    out: Ints,
-) -> int:
+    void(short)
     fallbacks = 0
     for step in range(len(out)):
+        if failed[0]:
+            break
         draw = draws[step] if rule.at_random else 0.0
-        g = choose(rule, short, quality, unfairness, pending, draw) if step else CLOSED
-        if g == CLOSED:
-            g, fell_back = choose_group(rule, quality, unfairness, pending, draw)
-            draw_up(rule, short, quality, unfairness, pending, g)
-            fallbacks += fell_back
+        g, empty_gate = next_group(rule, short, quality, unfairness, pending, draw)
+        fallbacks += empty_gate
         out[step] = record = pending[g]
         observe(records, known, record)
-        pop(queues, g, _priority(rule, prior, known, records.item[record]) if rule.item_score else 0.0)
+        pop(queues, g, _priority(rule, prior, known, records.item[record]) if rule.rescored else 0.0)
         q, u = standing(known.clicks[g], known.exposures[g], known.utility[g])
         pending[g] = peek(queues, g)
         note_change(short, q - quality[g], u - unfairness[g], pending[g] == CLOSED)
@@ -132,4 +116,4 @@ def _choose_all(
 def _priority(rule: Rule, prior: Prior, known: Knowledge, item: int) -> float:
     exposures = known.item_exposures[item]
     ctr = (known.item_clicks[item] + prior.weight * prior.ctr[item]) / (exposures + prior.weight)
-    return apply(rule.item_score, ctr, exposures, rule.parameter)
+    return rule.item_score(ctr, exposures, rule.parameter)

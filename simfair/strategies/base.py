@@ -49,6 +49,11 @@ class Strategy:
         """The numeric settings, which results record."""
         return {k: v for k, v in self.settings.items() if isinstance(v, Real) and not isinstance(v, bool)}
 
+    @property
+    def described(self) -> dict[str, str]:
+        """The settings as text, which tells two strategies of one name apart."""
+        return {key: str(value) for key, value in self.settings.items()}
+
     def with_parameters(self, values: Mapping[str, Any]) -> Self:
         return type(self)(**{**self.settings, **values})
 

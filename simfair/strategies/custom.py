@@ -41,6 +41,10 @@ class Custom(Strategy):
     def parameters(self) -> Mapping[str, Any]:
         return {key: value for key, value in self.keywords.items() if isinstance(value, Real)}
 
+    @property
+    def described(self) -> dict[str, str]:
+        return {key: str(value) for key, value in self.keywords.items()}
+
     def with_parameters(self, values: Mapping[str, Any]) -> Self:
         return replace(self, keywords={**self.keywords, **values})
 

@@ -20,4 +20,4 @@ class FairCo(PriceStrategy):
             prices[g] = exposure[g] / merit[g] if merit[g] > 0 else 0.0
         gain, most = state.settings[0] / state.utility[0], prices.max()
         for g in range(len(prices)):
-            prices[g] = gain * (most - prices[g])
+            prices[g] = gain * (most - prices[g]) * (merit[g] > 0)

@@ -50,7 +50,7 @@ class LP(SlateStrategy):
         from simfair.ranking import fair_ranking
 
         attention, groups = self._setup.attention, np.unique(request.groups)
-        k, merit = len(attention), self._setup.merit[groups] + 1e-12
+        k, merit = len(attention), self._setup.merit_now[groups] + 1e-12
         seats = np.maximum(np.rint(max(SEATS, 2 * k) * merit / merit.sum()), 1).astype(np.int64)
         relevance, scores = np.zeros(seats.sum()), request.scores - min(request.scores.min(), 0)
         for g, first, room in zip(groups, np.cumsum(seats) - seats, seats, strict=True):

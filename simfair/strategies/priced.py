@@ -35,8 +35,11 @@ PriceFunction = Callable[[State], None]
 class PriceStrategy(SlateStrategy):
     """Write `price(state)`, a static method that Numba can compile. It sets `state.prices` before each request."""
 
-    price: ClassVar[PriceFunction]
     memory_rows: ClassVar[int] = 0
+
+    @staticmethod
+    def price(state: State) -> None:
+        """Without one, the prices stay as they are."""
 
     def start(self, setup: Setup) -> None:
         self.state = State(

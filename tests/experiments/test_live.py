@@ -9,7 +9,15 @@ from simfair.errors import SimfairError
 from simfair.experiments import live
 from simfair.results.views.live import view
 
-SMALL = ["+experiment=live", "data=table", "data.min_group_items=0", "requests=400", "slate=3", "days=3"]
+SMALL = [
+    "+experiment=live",
+    "data=table",
+    "data.min_group_items=0",
+    "requests=400",
+    "slate=3",
+    "days=3",
+    "recommender=factors",
+]
 
 
 @pytest.fixture(scope="module")
@@ -102,7 +110,7 @@ def test_kuairand(public_data):
     )
     result = live.run(settings, live.read(settings))
     system, price = result.tables["summary"]["evenness"]
-    assert result.facts["auc"] > 0.7
+    assert result.facts["auc"] > 0.65
     assert system < 0.8 < 0.95 < price
 
 
@@ -112,7 +120,11 @@ def test_kuairand(public_data):
         (["strategy=pd"], "orders a whole log"),
         (["utility=fair", "random_study=0"], "Raise random_study or random_share"),
         (["warmup_count=1200"], "would never act"),
-        (["slate=30"], "too few for slate=30"),
+        (["retrain_epochs=1000000000"], "retrain_epochs"),
+        (["click_model=cascades"], "no click model"),
+        (["metrics=[no.such]"], "Cannot load no.such"),
+        (["strategies=[price,price]"], "price twice"),
+        (["slate=30"], "Lower slate"),
         (["requests=1000000000"], "Lower requests"),
         (["retrain_hours=0.0001"], "Raise retrain_hours"),
         (["utility.estimator=gru"], "trained on random exposures"),

@@ -3,25 +3,25 @@
 import numpy as np
 
 
-def serve(scenario, logits, utility, prices, no_repeat, clicks):
+def serve(world, record, logits, utility, prices, no_repeat, clicks):
     """Each request's slate and clicks, under fixed scores and with every item on offer throughout.
 
     `logits(user)` scores the items, `prices(exposure, merit)` prices the groups, and `clicks(request, chances)`
     draws the clicks on a slate.
     """
-    world, weights, k = scenario.world, scenario.weights, len(scenario.weights)
+    weights, k = record.attention, len(record.attention)
     group, n_groups = world.catalogue.group.astype(np.intp), world.catalogue.n_groups
     merit, exposure = np.bincount(group, utility), np.zeros(n_groups)
     recent = [np.empty(0, np.int64)] * len(world.activity)
-    slates, clicked = (np.zeros((len(scenario.traffic.user), k), kind) for kind in (np.int64, np.int8))
-    for request, user in enumerate(scenario.traffic.user.tolist()):
+    slates, clicked = (np.zeros((len(record.traffic.user), k), kind) for kind in (np.int64, np.int8))
+    for request, user in enumerate(record.traffic.user.tolist()):
         scores = 1 / (1 + np.exp(-logits(user))) + prices(exposure, merit).take(group)
         scores[recent[user]] = -np.inf
         top = np.argpartition(scores, -k)[-k:]
         slates[request] = slate = top[np.argsort(-scores[top])]
         recent[user] = np.concatenate([slate[::-1], recent[user]])[:no_repeat]
         exposure += np.bincount(group[slate], weights, n_groups)
-        appeal = 1 / (1 + np.exp(-world.truth.items[slate] @ world.truth.users[user]))
+        appeal = 1 / (1 + np.exp(-world.factors.items[slate] @ world.factors.users[user]))
         clicked[request] = clicks(request, weights * appeal)
     return slates, clicked
 

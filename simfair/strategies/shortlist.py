@@ -12,7 +12,7 @@ import numpy as np
 
 from simfair.arrays import Floats, Ints
 from simfair.compiled import inner
-from simfair.strategies.kernel import CLOSED, Rule, apply, best_among, scale, totals
+from simfair.strategies.choice import CLOSED, Rule, best_among, choose_group, scale, totals
 
 # `depth` is how far below the best score the list reaches, and `slack` how far the means may move, relatively.
 _NUMBERS = ("depth", "slack", "cut_off", "quality_sum", "unfairness_sum", "quality_scale", "unfairness_scale")
@@ -31,7 +31,25 @@ def empty(n_groups: int) -> Shortlist:
 
 
 @inner
-def draw_up(
+def next_group(
+    rule: Rule, short: Shortlist, quality: Floats, unfairness: Floats, pending: Ints, draw: float
+) -> tuple[int, bool]:
+    """What `choose_group` gives. Call `note_change` after serving the group, and `void` after any other change."""
+    g = _choose(rule, short, quality, unfairness, pending, draw)
+    if g != CLOSED:
+        return g, False
+    g, empty_gate = choose_group(rule, quality, unfairness, pending, draw)
+    _draw_up(rule, short, quality, unfairness, pending, g)
+    return g, empty_gate
+
+
+@inner
+def void(short: Shortlist) -> None:
+    short.state[0].length = 0
+
+
+@inner
+def _draw_up(
     rule: Rule, short: Shortlist, quality: Floats, unfairness: Floats, pending: Ints, best: int
 ) -> None:
     """List the rivals of `best`, which a full scan has just chosen. For a random choice, list all open groups."""
@@ -43,9 +61,7 @@ def draw_up(
     per_quality = scale(rule, state.n_open, state.quality_sum)
     per_unfairness = scale(rule, state.n_open, state.unfairness_sum)
     if not rule.at_random:
-        top = apply(
-            rule.score, quality[best] * per_quality, unfairness[best] * per_unfairness, rule.parameter
-        )
+        top = rule.score(quality[best] * per_quality, unfairness[best] * per_unfairness, rule.parameter)
         state.cut_off = top - state.depth * abs(top)
     state.quality_scale = per_quality * (1 + state.slack)
     state.unfairness_scale = per_unfairness * (1 + state.slack)
@@ -58,13 +74,13 @@ def draw_up(
 
 @inner
 def _reaches(rule: Rule, quality: float, unfairness: float, cut_off: float) -> bool:
-    if rule.gate and not apply(rule.gate, quality, unfairness, rule.parameter):
+    if rule.gated and not rule.gate(quality, unfairness, rule.parameter):
         return False
-    return apply(rule.score, quality, unfairness, rule.parameter) >= cut_off
+    return rule.score(quality, unfairness, rule.parameter) >= cut_off
 
 
 @inner
-def choose(
+def _choose(
     rule: Rule, short: Shortlist, quality: Floats, unfairness: Floats, pending: Ints, draw: float
 ) -> int:
     """The group that a full scan would choose, or CLOSED if the list cannot tell."""
@@ -78,7 +94,7 @@ def choose(
         state.slack, state.depth = _adapt(short, state.slack, state.depth)
         return CLOSED
     best, score = best_among(
-        short.groups[: state.length], rule, rule.gate, quality, unfairness, pending, scales
+        short.groups[: state.length], rule, rule.gated, quality, unfairness, pending, scales
     )
     if best == CLOSED or score < state.cut_off:
         state.depth, state.slack = _adapt(short, state.depth, state.slack)

@@ -6,23 +6,28 @@ from scipy.optimize import brentq, linprog
 
 from simfair.errors import SimfairError
 from simfair.metrics.fairness import group_fairness
-from simfair.metrics.live import item_exposure, merit, snapshots
-from simfair.simulation.live.plans import Planner
-from simfair.simulation.live.prices import fairco_prices, gradient_prices, limit_subsidies
-from simfair.simulation.live.recommender import Recommender
-from simfair.simulation.live.serving import Feedback
-from simfair.simulation.live.shelf import LISTED, Shelf
 from simfair.strategies import LP, PMMF, Custom, FairCo, FairnessOnly, Linear, Price, System, TwoLevel
+from simfair.strategies.pmmf import limit_subsidies
+from simfair.strategies.slate import Request, Setup
+from tests.live.worlds import STILL, Logits, run, utility, world
 from tests.reference import live as reference
-from tests.simulation.live.worlds import STILL, run, settings, world
 
-FIXED = {"retrain_hours": 1e12, "requests": 400, **STILL}
+LOGITS = world(seed=5).factors.logits(np.arange(40))
+FIXED = {"recommender": Logits(LOGITS), "requests": 400, **STILL}
 
 
-def fixed_logits(scenario):
-    recommender = Recommender(settings(), 40, scenario.world.catalogue, 0)
-    recommender.fit(Feedback.starting_from(scenario.history, 0))
-    return recommender.logits(np.arange(40), 0.0).astype(float)
+def started(strategy, merit, exposure, attention=(1.0,)):
+    merit, rng = np.array(merit, float), np.random.default_rng(0)
+    totals = np.array([merit.sum(), 1.0])
+    strategy.start(
+        Setup(merit / merit.sum(), np.array(exposure, float), np.array(attention), rng, 10, totals)
+    )
+    return strategy
+
+
+def prices_of(strategy, merit, exposure):
+    strategy.price(started(strategy, merit, exposure).state)
+    return strategy.state.prices
 
 
 def project(values, limit):
@@ -46,34 +51,31 @@ def evenness_gradient(exposure, utility):
     "policy", [System(), FairCo(0.02), Price(0.7), PMMF(0.02, 1, 32, 0.01), PMMF(1, 0.2, 50, 1e-4)], ids=repr
 )
 def test_slates_match_a_plain_loop(policy):
-    scenario, outcome = run(policy, **FIXED)
-    utility = scenario.world.utility
+    record, true = run(policy, **FIXED).record, utility(world())
     prices = {
         "system": lambda exposure, _: 0 * exposure,
         "fairco": reference.fairco(0.02),
-        "pmmf": reference.pmmf(policy, scenario.weights.sum(), project),
+        "pmmf": reference.pmmf(policy, record.attention.sum(), project),
         "price": lambda shown, due: (
-            0.7 * utility.mean() * evenness_gradient(shown, due) if shown.any() else shown
+            0.7 * true.mean() * evenness_gradient(shown, due) if shown.any() else shown
         ),
     }[policy.name]
     slates, _ = reference.serve(
-        scenario, fixed_logits(scenario).__getitem__, utility, prices, 6, lambda *_: 0
+        world(), record, LOGITS.astype(float).__getitem__, true, prices, 6, lambda *_: 0
     )
-    assert np.array_equal(outcome.slates.item, slates)
+    assert np.array_equal(record.slates.item, slates)
 
 
 @pytest.mark.parametrize("strategy", [FairnessOnly(), Linear(0.8), TwoLevel(discount=0.3)], ids=repr)
 def test_a_strategy_chooses_the_group_and_then_the_users_best_item(strategy):
-    scenario, outcome = run(strategy, feedback_hours=0.0, no_repeat=0, **FIXED)
-    group, weights, formulas = scenario.world.catalogue.group, scenario.weights, strategy.formulas()
-    predicted, utility = 1 / (1 + np.exp(-fixed_logits(scenario))), np.bincount(group, scenario.world.utility)
+    record = run(strategy, feedback_hours=0.0, no_repeat=0, **FIXED).record
+    group, weights, formulas = world().catalogue.group, record.attention, strategy.formulas()
+    predicted, owed = 1 / (1 + np.exp(-LOGITS.astype(float))), np.bincount(group, utility(world()))
     shown, (exposure, looks, clicks) = np.zeros(60), np.zeros((3, 4))
-    for user, slate, click in zip(
-        scenario.traffic.user, outcome.slates.item, outcome.slates.click, strict=True
-    ):
+    for user, slate, click in zip(record.traffic.user, record.slates.item, record.slates.click, strict=True):
         for slot, item in enumerate(slate):
             if looks.all():
-                quality, unfairness = clicks / looks, utility / exposure
+                quality, unfairness = clicks / looks, owed / exposure
                 scores = formulas.score(
                     quality / quality.mean(), unfairness / unfairness.mean(), formulas.parameter
                 )
@@ -90,8 +92,8 @@ def test_a_strategy_chooses_the_group_and_then_the_users_best_item(strategy):
 
 
 def test_a_users_own_strategy_runs_live_and_its_error_is_reported():
-    own = run(Custom(lambda quality, unfairness: unfairness), requests=200)[1]
-    assert np.array_equal(own.slates.item, run(FairnessOnly(), requests=200)[1].slates.item)
+    own = run(Custom(lambda quality, unfairness: unfairness), requests=200).record
+    assert np.array_equal(own.slates.item, run(FairnessOnly(), requests=200).record.slates.item)
     with pytest.raises(SimfairError, match="raised ZeroDivisionError"):
         run(Custom(lambda quality, unfairness: 1 // 0), requests=200)
 
@@ -100,31 +102,23 @@ def test_a_users_own_strategy_runs_live_and_its_error_is_reported():
     "strategy", [FairnessOnly(), FairCo(0.1), PMMF(slack=0.02), Price(100), LP(1)], ids=repr
 )
 def test_exposure_follows_utility_as_items_come_and_go(strategy):
-    scenario, outcome = run(strategy, no_repeat=0, within=world(n_users=10))
-    exposure = np.bincount(scenario.world.catalogue.group, item_exposure(scenario, outcome.slates))
-    due = merit(scenario, scenario.world.utility, scenario.end)
-    np.testing.assert_allclose(exposure / exposure.sum(), due, rtol=0.08)
+    groups = run(strategy, world(n_users=10), no_repeat=0).run().tables["groups"]
+    np.testing.assert_allclose(groups["exposure_share"], groups["utility_share"], rtol=0.08)
 
 
 def test_price_buys_fairness_for_fewer_clicks_than_fairness_only():
-    ends = [
-        [*snapshots(s, o.slates)][-1] for s, o in map(run, (System(), Price(0.3), Price(10), FairnessOnly()))
-    ]
-    system, mild, strong, strict = ends
+    compared = System(), Price(0.3), Price(10), FairnessOnly()
+    system, mild, strong, strict = (run(strategy).run().tables["summary"].iloc[0] for strategy in compared)
     assert system["evenness"] < mild["evenness"] < 0.99 < strong["evenness"]
     assert system["expected_clicks"] > strong["expected_clicks"] > strict["expected_clicks"]
 
 
 def test_fairco_prices_by_hand():
-    prices = np.empty(4)
-    fairco_prices(np.array([6.0, 2.0, 0.0, 0.0]), np.array([2.0, 2.0, 1.0, 0.0]), 0.1, prices)
-    assert prices[:3] == pytest.approx([0, 0.2, 0.3])
+    assert prices_of(FairCo(0.1), [2, 2, 1, 0], [6, 2, 0, 0]) == pytest.approx([0, 0.2, 0.3, 0])
 
 
 def test_fair_exposure_has_no_price():
-    prices = np.ones(3)
-    gradient_prices(np.array([10.0, 30.0, 0.0]), np.array([1.0, 3.0, 0.0]), 5.0, prices)
-    assert prices == pytest.approx([0, 0, 0])
+    assert prices_of(Price(5), [1, 3, 0], [10, 30, 0]) == pytest.approx([0, 0, 0])
 
 
 @given(st.lists(st.floats(-2, 2), min_size=1, max_size=6), st.floats(0, 3))
@@ -140,24 +134,18 @@ def test_pmmf_projects_onto_its_dual_domain(values, limit):
 
 def test_lp_plans_by_hand():
     """Two slots of weight 2 and 1. A is liked more, but B is due 40%: B leads one slate in five, or else is second."""
-    shelf = Shelf.empty(np.array([0, 0, 1, 1]), 1, 0)
-    shelf.listed[:] = LISTED
-    planner = Planner(1.0, np.array([2.0, 1.0]), 0)
-    planner.plan(0, np.array([2.0, -3.0, 1.0, -3.0]), shelf, np.array([0.6, 0.4]))
-    plans, probabilities = planner.mixtures[0]
+    request = Request(np.array([0.9, 0.05, 0.7, 0.05]), np.array([0, 0, 1, 1]), 2, np.arange(4))
+    plans, probabilities = started(LP(1), [0.6, 0.4], [0, 0], [2.0, 1.0]).mixture(request)
     assert plans.tolist() == [[0, 1], [1, 0]]
     assert probabilities == pytest.approx([0.8, 0.2])
 
 
 def test_lp_counts_the_slots_that_a_group_cannot_fill():
-    def lopsided(*_):
-        return np.array([1.0] + [0.001] * 20)
-
-    small = {"within": world((1, 20), 5), "no_repeat": 0, **FIXED}
-    _, outcome = run(LP(), lopsided, **small)
-    assert (outcome.slates.item == 0).any(axis=1).all()
-    assert 2.5 * 400 < outcome.fallbacks <= 3 * 400
-    assert run(LP(), **small)[1].fallbacks == 0
+    small = {"within": world((1, 20), 5), "no_repeat": 0, "requests": 400, **STILL}
+    tables = run(LP(), utility=[1.0] + [0.001] * 20, **small).run().tables
+    assert (tables["exposures"]["item"] == 0).sum() == 400
+    assert 2.5 * 400 < tables["summary"].at[0, "fallbacks"] <= 3 * 400
+    assert run(LP(), **small).run().tables["summary"].at[0, "fallbacks"] == 0
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,1 @@
+name: factors   # live only: a factor model that learns from the feedback delivered

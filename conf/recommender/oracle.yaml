@@ -1,0 +1,1 @@
+name: oracle    # live only: ranks by the true chance of a click

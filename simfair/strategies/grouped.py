@@ -1,0 +1,165 @@
+"""How the strategies that score groups, made for replay, fill slates: a group for each slot, then an item of it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from simfair.arrays import Floats, Ints
+from simfair.compiled import Callbacks, inner, jit
+from simfair.strategies import shortlist
+from simfair.strategies.base import Strategy
+from simfair.strategies.choice import CLOSED, Rule, rule_of, standing
+from simfair.strategies.offer import ALLOWED, BARRED, Offer, best_of, key, scan, score, take
+from simfair.strategies.priced import PriceStrategy
+from simfair.strategies.shortlist import Shortlist, next_group, note_change, void
+from simfair.strategies.slate import Feedback, Request, Setup, SlateStrategy
+
+
+def for_slates(strategy: Strategy) -> SlateStrategy:
+    """Any strategy as one that ranks slates."""
+    if isinstance(strategy, SlateStrategy):
+        return strategy
+    formulas = strategy.formulas()
+    return Grouped(strategy) if formulas.score or formulas.at_random else ByScore()
+
+
+class ByScore(PriceStrategy):
+    """The recommender's own order."""
+
+    name = "system"
+    uses_utility = False
+
+
+class Evidence(NamedTuple):
+    """What the formulas are given. The first three are the `Setup`'s."""
+
+    exposure: Floats
+    merit: Floats
+    utility: Floats
+    clicks: Floats  # by group, as delivered
+    looks: Floats  # the attention behind those clicks
+    shown: Floats  # by place: an item's number of exposures
+
+
+class Memory(NamedTuple):
+    by_group: (
+        Floats  # 4 rows: quality, unfairness, the attention given in this slate, and whether items are scored
+    )
+    pending: Ints
+    by_place: Floats
+    shortlist: Shortlist
+
+    @classmethod
+    def empty(cls, n_groups: int, n_places: int) -> "Memory":
+        return cls(
+            np.zeros((4, n_groups)),
+            np.zeros(n_groups, np.int64),
+            np.zeros(n_places),
+            shortlist.empty(n_groups),
+        )
+
+
+class Grouped(SlateStrategy):
+    """The recommender's order stands in for the log's. `Platform` runs the same kernel without calling `rank`."""
+
+    def __init__(self, strategy: Strategy) -> None:
+        self.strategy = strategy
+        vars(self).update(name=strategy.name, uses_utility=strategy.uses_utility)
+
+    def start(self, setup: Setup) -> None:
+        self._setup, self.fallbacks = setup, 0
+        self._callbacks = Callbacks()
+        self._rule = rule_of(self.strategy, self._callbacks)
+        self.clicks, self.looks, self.shown = np.zeros(setup.n_groups), np.zeros(setup.n_groups), np.zeros(0)
+
+    def rank(self, request: Request) -> Ints:
+        setup, order = self._setup, np.lexsort((-request.scores, request.groups))
+        items, chosen = request.items[order], np.empty(request.slate, np.int64)
+        self.shown = np.pad(self.shown, (0, max(items.max() + 1 - len(self.shown), 0)))
+        known = Evidence(
+            setup.exposure, setup.merit, setup.utility, self.clicks, self.looks, self.shown[items]
+        )
+        offer, memory = (
+            Offer.of(request.groups[order], setup.n_groups),
+            Memory.empty(setup.n_groups, len(order)),
+        )
+        bits, luck = request.scores[order].astype(np.float32).view(np.int32), setup.rng.random(request.slate)
+        with self._callbacks:
+            self.fallbacks += _rank(offer, bits, self._rule, known, memory, setup.attention, luck, chosen)
+        self.shown[items[chosen]] += 1
+        return order[chosen]
+
+    def observe(self, feedback: Feedback) -> None:
+        np.add.at(self.clicks, feedback.groups, feedback.clicks)
+        np.add.at(self.looks, feedback.groups, feedback.attention)
+
+
+@jit
+def _rank(
+    offer: Offer,
+    bits: Ints,
+    rule: Rule,
+    known: Evidence,
+    memory: Memory,
+    attention: Floats,
+    luck: Floats,
+    chosen: Ints,
+) -> int:
+    scan(offer, bits)
+    return take_by_rule(offer, bits, rule, known, memory, attention, luck, chosen)
+
+
+@jit
+def take_by_rule(
+    offer: Offer,
+    bits: Ints,
+    rule: Rule,
+    known: Evidence,
+    memory: Memory,
+    attention: Floats,
+    luck: Floats,
+    chosen: Ints,
+) -> int:
+    """Fill `chosen` with places, by the choice that a replay makes. Returns how often the gate was empty."""
+    rows, pending, short, empty_gates = memory.by_group, memory.pending, memory.shortlist, 0
+    quality, unfairness, given, scored = rows[0], rows[1], rows[2], rows[3]
+    for g in range(len(pending)):
+        quality[g], given[g], scored[g] = standing(known.clicks[g], known.looks[g], 0.0)[0], 0.0, False
+        unfairness[g], pending[g] = _need(offer, known, g, 0.0)
+    void(short)
+    for slot in range(len(chosen)):
+        g, empty_gate = next_group(rule, short, quality, unfairness, pending, luck[slot])
+        empty_gates += empty_gate
+        if rule.rescored:
+            chosen[slot] = _by_item_score(offer, bits, rule, known.shown, memory.by_place, g, scored[g] > 0)
+        else:
+            chosen[slot] = best_of(offer, bits, g)
+        take(offer, bits, chosen[slot])
+        before, scored[g] = unfairness[g], True
+        given[g] += attention[slot]
+        unfairness[g], pending[g] = _need(offer, known, g, given[g])
+        note_change(short, 0.0, unfairness[g] - before, pending[g] == CLOSED)
+    return empty_gates
+
+
+@inner
+def _need(offer: Offer, known: Evidence, g: int, given: float) -> tuple[float, int]:
+    """A group's unfairness, and the place of its best item in the recommender's order."""
+    unfairness = standing(0.0, known.exposure[g] + given, known.merit[g] * known.utility[0])[1]
+    return unfairness, CLOSED if offer.top[g] == BARRED else ALLOWED - offer.top[g]
+
+
+@inner
+def _by_item_score(
+    offer: Offer, bits: Ints, rule: Rule, shown: Floats, worth: Floats, g: int, scored: bool
+) -> int:
+    """A group's items are scored once for a slate. The recommender's order breaks a tie."""
+    best, leading = -1, (-np.inf, np.int32(BARRED))
+    for place in range(offer.places[offer.blocks[g]], offer.places[offer.blocks[g + 1]]):
+        own = key(offer, bits, place)
+        if own != BARRED:
+            if not scored:
+                worth[place] = rule.item_score(score(own, offer.log_odds), shown[place], rule.parameter)
+            if (worth[place], own) > leading:
+                best, leading = place, (worth[place], own)
+    return best
