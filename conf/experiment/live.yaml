@@ -7,7 +7,7 @@ defaults:
 experiment: live
 procedure: live
 repeats: 5
-strategies: [two_level, fairco, price]
+strategies: [two_level, fairco, price, guarantee]
 alpha: ${default:linear,alpha}
 beta: 0.60              # of quality_ensured
 gamma: ${default:fairness_ensured,gamma}
