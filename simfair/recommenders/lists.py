@@ -17,8 +17,7 @@ CUTOFFS = (5, 10)
 DEPTH = max(CUTOFFS)
 CELLS = 2**20  # the scores held at once
 SEEN, HELD_OUT = 1, 2
-FIRST_ROUND = 16  # items of a `search`
-DEEPEST = 1 / 8  # the share of the items after which it is cheaper to score a user's whole row
+FIRST_ROUND, WIDE_ROUND = 16, 256  # items of a `search`
 
 
 class Candidates(NamedTuple):
@@ -53,32 +52,30 @@ def search(
     seen: Histories,
     wanted: Ints,
     bar: Floats,
-) -> tuple[Candidates, Ints]:
+) -> Candidates:
     """Score each user's items in order of their `bounds`, until none that is left can be among the `wanted` best.
 
     `score(users, items)` takes a row of items for each user. A user's search also ends once `wanted` items
     beat their `bar`, which is enough to tell that an item of that score is not among the best.
-    Returns the candidates of the users whose search ended, and the users for whom it was given up.
     """
-    most = int(DEEPEST * bounds.shape[1])
     for row, user in enumerate(users):
         bounds[row, seen.item[seen.offsets[user] : seen.offsets[user + 1]]] = -np.inf
-    items = np.argpartition(-bounds, most, axis=1)[:, : most + 1]
-    items = np.take_along_axis(items, np.argsort(-np.take_along_axis(bounds, items, 1), axis=1), 1)
-    bounds = np.take_along_axis(bounds, items, 1)
-    scores, scored = np.zeros_like(bounds), np.zeros_like(users)
-    rows, done = np.flatnonzero(wanted < most), 0
-    while len(rows) and done < most:
-        end = min(done + max(FIRST_ROUND, done // 2), most)
+    n_items, scores, scored = bounds.shape[1], np.zeros_like(bounds), np.zeros_like(users)
+    rows, done, in_order = np.arange(len(users)), 0, 0
+    items = np.argpartition(-bounds, n_items // 8, axis=1)  # most searches need only the first eighth sorted
+    while len(rows) and done < n_items:
+        end = min(done + max(FIRST_ROUND, min(3 * done, WIDE_ROUND), done // 4), n_items)
+        while in_order < min(end + 1, n_items):
+            part = slice(in_order, in_order := n_items if in_order else n_items // 8 + 1)
+            own = items[rows, part]
+            items[rows, part] = np.take_along_axis(own, np.argsort(-bounds[rows[:, None], own]), 1)
         scores[rows, done:end] = score(users[rows], items[rows, done:end])
         # Seen items come last, so one has been scored only if nothing unseen is left.
-        ahead = scores[rows, :end] > np.minimum(bounds[rows, end], bar[rows])[:, None]
-        ended = ahead.sum(axis=1) >= wanted[rows]
-        scored[rows[ended]], rows, done = end, rows[~ended], end
-    found = np.flatnonzero(scored)
-    start = found * (most + 1)
-    candidates = Candidates(users[found], start, start + scored[found], items.ravel(), scores.ravel())
-    return candidates, users[scored == 0]
+        next_bound = bounds[rows, items[rows, min(end, n_items - 1)]]
+        ahead = (scores[rows, :end] > np.minimum(next_bound, bar[rows])[:, None]).sum(axis=1)
+        scored[rows], rows, done = end, rows[ahead < wanted[rows]], end
+    start = np.arange(len(users)) * n_items
+    return Candidates(users, start, start + scored, items.ravel(), scores.ravel())
 
 
 @dataclass(frozen=True, eq=False)

@@ -86,6 +86,4 @@ def candidates(network: Network, task: Task, users: Ints, validating: bool = Fal
         wanted, bar = np.maximum(task.wanted[batch], DEPTH), np.full(len(batch), np.inf)
         if validating:
             wanted[:], bar = CUTOFF, score(batch, task.held_out.item[first[batch], None])[:, 0]
-        found, left = search(score, network.bounds(task.seen, now, batch), batch, task.seen, wanted, bar)
-        yield found
-        yield from every_item(whole, left, task.n_items)
+        yield search(score, network.bounds(task.seen, now, batch), batch, task.seen, wanted, bar)

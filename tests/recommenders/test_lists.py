@@ -66,12 +66,10 @@ def test_a_pruned_search_finds_the_same_lists(seed, n_items, slack):
     task, status = random_task(rng, 6, n_items, 25)
     scores = rng.normal(size=status.shape)
     bounds, wanted = scores + slack * rng.random(scores.shape), np.maximum(task.wanted, DEPTH)
-    found, left = search(
-        lambda u, i: scores[u[:, None], i], bounds, users, task.seen, wanted, np.full(6, np.inf)
-    )
-    pruned = rank(task, [found, *every_item(scores.__getitem__, left, n_items)])
+    found = search(lambda u, i: scores[u[:, None], i], bounds, users, task.seen, wanted, np.full(6, np.inf))
+    pruned = rank(task, [found])
     np.testing.assert_equal(pruned, rank(task, every_item(scores.__getitem__, users, n_items)))
-    assert not len(left) or slack or n_items < 300
+    assert (found.stop - found.start).max() <= 64 or slack
 
 
 def test_windows_hold_the_latest_clicks_before_a_row():

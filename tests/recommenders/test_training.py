@@ -79,7 +79,7 @@ def test_pruning_changes_neither_validation_nor_lists():
     for _ in range(4):
         network.epoch()
     found = next(training.candidates(network, task, task.users))
-    assert len(found.users) > 0
+    assert (found.stop - found.start).min() < 900
     for network.bounded in (True, False):
         lists = rank(task, training.candidates(network, task, task.users)).items.tolist()
         results.append((training.validate(network, task, task.users), lists))

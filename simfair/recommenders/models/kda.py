@@ -16,6 +16,7 @@ from simfair.recommenders.models.sequential import FeedForward, TimedRecommender
 
 BINS = 64  # of the histograms that the decay starts from
 FREQUENCIES = BINS // 2 + 1
+LONG_ROW = 32  # candidates, from which it pays to score one user at a time
 ROUNDING = 1e-3  # more than float32 can add to a score
 VANISHED = 1e-24  # a product of query and key weights so small that no float32 sum can register it
 
@@ -119,12 +120,12 @@ class KDA(TimedRecommender):
         return (item * (self.relation.weight[1] + category) * ends).sum(-1)
 
     def full_sort_predict(self, interaction: Interaction) -> Tensor:
-        if self.layers == 1:
-            return score_all(self, interaction)
         return self.score_rows(interaction, self.entities[:, 0].expand(len(interaction), -1))
 
     def score_rows(self, interaction: Interaction, candidates: Tensor) -> Tensor:
         """`forward`, on so few pairs at a time that they stay in the processor's cache."""
+        if self.layers == 1 and candidates.shape[1] >= LONG_ROW:
+            return score_by_user(self, interaction, candidates)
         pairs = pairs_at_once(candidates)
         step, rows = max(1, pairs // candidates.shape[1]), []
         for first in range(0, len(candidates), step):
@@ -162,17 +163,20 @@ def pairs_at_once(like: Tensor) -> int:
 
 
 @torch.no_grad()
-def score_all(model: KDA, interaction: Interaction) -> Tensor:
-    """One-layer KDA's scores, users × items, rearranged for speed and otherwise exact.
+def score_by_user(model: KDA, interaction: Interaction, candidates: Tensor) -> Tensor:
+    """One-layer KDA's scores, users × candidates, rearranged for speed and otherwise exact.
 
     A candidate changes only the weights `w` that it gives a user's n clicks. Every linear map of the model can
-    therefore act once on those clicks, leaving small products with `w`. Items lie along the last axis, so that
-    the remaining sums and the softmax run over long rows.
+    therefore act once on those clicks, leaving small products with `w`.
     """
     heads, width, block = model.heads, model.width, model.feed_forward
     clicked, decay = model.entity(interaction[model.ITEM_SEQ]), model.fading(interaction).mT
-    own, probes = model.probes(model.entities[:, 0])
-    scores = model.without_history(interaction)
+    scores = model.without_history(interaction).gather(1, candidates)
+    needed = torch.zeros(model.n_items, dtype=torch.bool, device=scores.device).index_fill_(
+        0, candidates.flatten(), True
+    )
+    own, probes = model.probes(needed.nonzero()[:, 0])
+    rows, own = (needed.cumsum(0) - 1)[candidates], own * block.norm.weight
 
     query, key, value = (
         linear(clicked).unflatten(-1, (heads, -1)).transpose(1, 2)
@@ -184,29 +188,21 @@ def score_all(model: KDA, interaction: Interaction) -> Tensor:
         values = values.sum(1, keepdim=True)
     # Layer normalisation subtracts the mean of its input, which is linear too.
     residuals = clicked - clicked.mean(-1, keepdim=True)
-    second, bias = (part - part.mean(0) for part in (block.second.weight, block.second.bias[:, None]))
+    second, bias = (part - part.mean(0) for part in (block.second.weight, block.second.bias))
 
-    n_parts = -(-len(own) // pairs_at_once(own))
-    parts = [
-        (probe.permute(2, 1, 0).flatten(1), gained.T[:, None].contiguous(), out)
-        for probe, gained, out in zip(
-            probes.chunk(n_parts),
-            (own * block.norm.weight).chunk(n_parts),
-            scores.chunk(n_parts, 1),
-            strict=True,
-        )
-    ]
+    pairs, probes = pairs_at_once(own), probes.transpose(0, 1).contiguous()
     for user, n in enumerate(interaction[model.ITEM_SEQ_LEN].tolist()):
-        history, fading, residual = clicked[user, :n], decay[user, :n, :, None], residuals[user, :n].T
-        affinity, first = affinities[user, :, :n, :n].flatten(0, 1), values[user, :, :n].flatten(0, 1).T
-        for probe, gained, out in parts:
+        history, fading, residual = clicked[user, :n], decay[user, :n, :, None], residuals[user, :n]
+        affinity, first = affinities[user, :, :n, :n].flatten(0, 1), values[user, :, :n].flatten(0, 1)
+        for part, out in zip(rows[user].split(pairs), scores[user].split(pairs), strict=True):
+            probe = probes.index_select(1, part).flatten(0, 1).T
             w = (history @ probe).softmax(0).view(n, 2, -1).mul_(fading)  # clicks × relations × items
             mixed = w.mean(1) if uniform else _attend(w, affinity)
-            hidden = torch.addmm(block.first.bias[:, None], first, mixed).relu_()
-            y = (residual @ w.view(n, -1)).view(width, 2, -1)
-            y += torch.addmm(bias, second, hidden).view(width, -1, y.shape[2])
-            matched = (y * gained).sum(0)
-            out[user] += matched.mul_(y.square_().mean(0).add_(block.norm.eps).rsqrt_()).mean(0)
+            hidden = torch.addmm(block.first.bias, mixed.T, first).relu_()
+            y = (w.view(n, -1).T @ residual).view(2, -1, width)
+            y += torch.addmm(bias, hidden, second.T).view(-1, len(part), width)
+            spread = torch.linalg.vector_norm(y, dim=-1).square_().div_(width).add_(block.norm.eps)
+            out += y.mul_(own.index_select(0, part)).sum(-1).mul_(spread.rsqrt_()).mean(0)
     return scores
 
 
