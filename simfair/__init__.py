@@ -26,6 +26,8 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name in ("gym", "strategies", "testing"):
+        return import_module(f"simfair.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'simfair' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)

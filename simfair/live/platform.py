@@ -68,6 +68,7 @@ class Platform:
         if not (isinstance(seed, int | np.integer) and seed >= 0):
             raise SimfairError(f"seed is {seed!r}. Give a whole number of 0 or more.")
         self.world, self.seed, self.slate, self.hours = world, int(seed), given.slate, 24 * given.days
+        self.requests = given.requests
         self._given, self._streams, self._click_model = given, Streams.of(seed), click_model
         self._source = (
             utility if isinstance(utility, str) else "predicted" if hasattr(utility, "estimate") else "given"
