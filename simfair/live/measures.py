@@ -63,7 +63,7 @@ def _snapshots(
     best = best_appeal(world, record, given.recent_items(catalogue.n_items))
     exposure, shown, expected = np.zeros(catalogue.n_items), np.zeros(n_users), np.zeros(n_users)
     clicks, got, attainable = 0, 0.0, 0.0
-    for now, (new, earned) in zip(times, _earned(world, record, stops), strict=True):
+    for now, (new, earned, claimed) in zip(times, _earned(world, record, stops), strict=True):
         _tally(slates.item[new], record.traffic.user[new], record.attention, exposure, shown)
         expected += np.bincount(record.traffic.user[new], slates.expected[new], n_users)
         clicks += int(np.count_nonzero(slates.click[new]))
@@ -76,8 +76,11 @@ def _snapshots(
             record.items.present(len(earned), now),
         )
         owed = merit > 0 if merit.any() else by_group > 0
+        claim = catalogue.totals(claimed) / (claimed.sum() or 1)
+        claims = owed | (claim > 0)
         with np.errstate(divide="ignore", invalid="ignore"):  # where nothing is ever clicked, nothing is owed
-            fairness = group_fairness(by_group[owed], merit[owed])
+            fairness = group_fairness(by_group[claims], claim[claims])
+            worst_claim = (by_group[claims] / claim[claims]).min() / by_group.sum()
             worst_ratio = (by_group[owed] / merit[owed]).min() / by_group.sum()
         snapshot = {
             "day": now / DAY,
@@ -88,6 +91,7 @@ def _snapshots(
             **item_fairness(exposure[listed | (earned > 0) | (exposure > 0)]),
             "worst_tenth": by_user[: -(-len(by_user) // 10)].mean(),
             "worst_ratio": worst_ratio,
+            "worst_ratio_owed": worst_claim,
             "regret": round(1 - got / attainable, 6) + 0.0 if attainable else 0.0,  # chances are float32
             "exposures": exposures,
             "items_on_offer": int(listed.sum()),
@@ -97,10 +101,14 @@ def _snapshots(
         yield snapshot, by_group, merit
 
 
-def _earned(world: World, record: Record, stops: Ints) -> Iterator[tuple[slice, Floats]]:
-    """The requests up to each stop, and what each item has earned by then. Utility is that to the users present."""
+def _earned(world: World, record: Record, stops: Ints) -> Iterator[tuple[slice, Floats, Floats]]:
+    """The requests up to each stop, and what each item has earned by then. Utility is that to the users present.
+
+    Last comes what it would have earned had none been driven away, so that to lose the worst treated is no gain.
+    """
     users, utility, start, last = record.users, appeal(world).utility, 0, 0
-    listed, earned = np.ones(len(utility)), np.zeros(len(utility))
+    turnovers = [record.items] + [record.owed] * (not all(map(np.array_equal, record.items, record.owed)))
+    listed, earned = np.ones((len(turnovers), len(utility))), np.zeros((len(turnovers), len(utility)))
     for stop in stops.tolist():
         for end in np.unique(
             np.append(users.made[(users.made > start) & (users.made < stop)], stop)
@@ -109,9 +117,10 @@ def _earned(world: World, record: Record, stops: Ints) -> Iterator[tuple[slice, 
             for sign in np.unique(users.sign[changed]):
                 moved = appeal_to(world, users.code[changed][users.sign[changed] == sign]).utility
                 utility = np.maximum(utility + sign * moved, 0)
-            earned = earned + earnings(record.items, record.slates.before, slice(start, end), utility, listed)
+            for own, items in enumerate(turnovers):
+                earned[own] += earnings(items, record.slates.before, slice(start, end), utility, listed[own])
             start = end
-        yield slice(last, last := stop), earned
+        yield slice(last, last := stop), earned[0], earned[-1]
 
 
 @jit

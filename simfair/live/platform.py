@@ -10,7 +10,7 @@ import pandas as pd
 import simpy
 from numpy.typing import ArrayLike
 
-from simfair.arrays import Floats, Ints
+from simfair.arrays import Bools, Floats, Ints
 from simfair.data.log import Log
 from simfair.errors import SimfairError
 from simfair.live import measures, processes
@@ -30,6 +30,7 @@ from simfair.strategies.registry import build
 from simfair.strategies.slate import Setup
 
 LEAST_UTILITY = 1e-6  # a group without utility would have no fair share to steer to
+OFFERED, DRIVEN_AWAY, REMOVED = range(3)  # what processes have made of an item
 
 
 class Platform:
@@ -83,6 +84,8 @@ class Platform:
         self.recommender = recommender_for(recommender, world, given)
         self._server = Server(world, self._traffic, self._attention, given, self.recommender, self.seed)
         self._items, self._users = Roster("item", catalogue.item_ids), Roster("user", world.user_ids)
+        self._owed, self._alive = Roster("item", catalogue.item_ids), np.ones(catalogue.n_items, np.bool_)
+        self._standing = np.full(catalogue.n_items, OFFERED, np.int8)
         self._queue, self._made = self._server.queue.append, 0
         self._alarms: dict[int, simpy.Event] = {}
         self._believed: Floats | None = None
@@ -94,6 +97,7 @@ class Platform:
         if callable(click_model) and hasattr(click_model, "start"):
             click_model.start(world)
         self.env = simpy.Environment()
+        self.intervention = self.env.event()  # it comes when the warm-up ends
         for process in self._cast(lives or draw_lives(catalogue.n_items, given, self._streams.lives)):
             self.env.process(process)
         self.env.process = self._process  # type: ignore[method-assign, assignment]
@@ -153,20 +157,32 @@ class Platform:
     # What a process can change
 
     def add_items(self, ids: Iterable[Any]) -> None:
-        """Put these items of the world on offer. All are at first, so remove those that are to come later."""
-        for item in self._items.change(ids, 1, self._made, self.env.now * HOUR):
-            self._queue(EVENTS * item + ARRIVAL)
+        """Undo `remove_items`, so remove at first those that are to come later. An item keeps to its `lives`."""
+        self._set(self._standing, self._items.codes(ids), OFFERED)
 
-    def remove_items(self, ids: Iterable[Any]) -> None:
-        for item in self._items.change(ids, -1, self._made, self.env.now * HOUR):
-            self._queue(EVENTS * item + EXPIRY)
+    def remove_items(self, ids: Iterable[Any], driven_away: bool = False) -> None:
+        """Items that were `driven_away` by their treatment are still owed exposure when groups are compared."""
+        self._set(self._standing, self._items.codes(ids), DRIVEN_AWAY if driven_away else REMOVED)
+
+    def _set(self, state: Ints | Bools, codes: list[int], value: int) -> None:
+        now = self._made, self.env.now * HOUR
+        for item in codes:
+            state[item] = value
+            standing = self._standing[item] if self._alive[item] else REMOVED
+            self._owed.change([item], -1 if standing == REMOVED else 1, *now)
+            if self._items.change([item], 1 if standing == OFFERED else -1, *now):
+                self._queue(EVENTS * item + (ARRIVAL if standing == OFFERED else EXPIRY))
 
     def add_users(self, ids: Iterable[Any]) -> None:
         """Let these users of the world make their requests. All do at first."""
-        self._flush().users.present[self._users.change(ids, 1, self._made, self.env.now * HOUR)] = True
+        self._set_users(ids, 1)
 
     def remove_users(self, ids: Iterable[Any]) -> None:
-        self._flush().users.present[self._users.change(ids, -1, self._made, self.env.now * HOUR)] = False
+        self._set_users(ids, -1)
+
+    def _set_users(self, ids: Iterable[Any], sign: int) -> None:
+        changed = self._users.change(self._users.codes(ids), sign, self._made, self.env.now * HOUR)
+        self._flush().users.present[changed] = sign > 0
 
     @property
     def strategy(self) -> Strategy:
@@ -238,8 +254,8 @@ class Platform:
 
     @property
     def record(self) -> Record:
-        slates, changes = self._flush().slates, (self._items.turnover, self._users.turnover)
-        return Record(self._traffic, self._attention, slates, *changes, self._given.days * DAY)
+        changes = self._items.turnover, self._users.turnover, self._owed.turnover
+        return Record(self._traffic, self._attention, self._flush().slates, *changes, self._given.days * DAY)
 
     def requests_made(self, n: int) -> simpy.Event:
         """An event that comes when users have made n more requests, served or not."""
@@ -255,6 +271,10 @@ class Platform:
 
     def deliver(self, number: int) -> None:
         self._queue(EVENTS * number + FEEDBACK)
+
+    def set_alive(self, items: list[int], alive: bool) -> None:
+        """Begin or end the lives of these items, given as codes."""
+        self._set(self._alive, items, alive)
 
     def retrain(self) -> None:
         """Refit the recommender and the agent's utility on the feedback delivered so far."""
@@ -275,6 +295,7 @@ class Platform:
         """From now on the strategy ranks, and no longer the recommender alone."""
         self._intervened = self.env.now * HOUR
         self._hand_over()
+        self.intervention.succeed()
 
     def _hand_over(self) -> None:
         server = self._flush()

@@ -49,11 +49,11 @@ def agent(platform: Platform, exposures: int) -> Process:
 
 def items(platform: Platform, arrives: Floats, expires: Floats) -> Process:
     """Hold each item back until the hour when it arrives, and withdraw it when it expires."""
-    env, ids = platform.env, platform.world.catalogue.item_ids
-    platform.remove_items(ids[(arrives > 0) | (expires <= 0)])
+    env, n = platform.env, len(arrives)
+    platform.set_alive(np.flatnonzero((arrives > 0) | (expires <= 0)).tolist(), False)
     hours = np.concatenate([arrives, expires])
     due = np.flatnonzero((hours > 0) & (hours < platform.hours) & np.tile(arrives < expires, 2))
     due = due[np.argsort(hours[due], kind="stable")]
-    for hour, item, arrival in zip(hours[due].tolist(), ids[due % len(ids)], due < len(ids), strict=True):
+    for hour, change in zip(hours[due].tolist(), due.tolist(), strict=True):
         yield env.timeout(max(hour - env.now, 0.0))
-        (platform.add_items if arrival else platform.remove_items)([item])
+        platform.set_alive([change % n], change < n)

@@ -85,9 +85,11 @@ class Roster:
         self.present, self._noun, self._ids = np.ones(len(ids), np.bool_), noun, ids
         self._changes = array("q"), array("d"), array("q"), array("q")
 
-    def change(self, ids: Iterable[Any], sign: int, made: int, time: float) -> list[int]:
-        """Returns the codes of those that were not so already. An unknown id changes nothing."""
-        codes = [code_of(self._noun, self._ids, one) for one in (ids if is_list_like(ids) else [ids])]
+    def codes(self, ids: Iterable[Any]) -> list[int]:
+        return [code_of(self._noun, self._ids, one) for one in (ids if is_list_like(ids) else [ids])]
+
+    def change(self, codes: Iterable[int], sign: int, made: int, time: float) -> list[int]:
+        """Returns the codes of those that were not so already."""
         codes = [code for code in dict.fromkeys(codes) if self.present[code] != (sign > 0)]
         for code in codes:
             self.present[code] = sign > 0
@@ -115,6 +117,7 @@ class Record(NamedTuple):
     slates: Slates
     items: Turnover
     users: Turnover
+    owed: Turnover  # as `items`, but those that were driven away stay
     end: float  # in seconds
 
 

@@ -300,16 +300,17 @@ def _react(
         chances[slot] = reaction.look(truth, user, row, slates.item[request, slot])
         luck[slot] = draw(users.key, request, CLICK, slot)
         appeal, weight = appeal + attention[slot] * chances[slot], weight + attention[slot]
-    reaction.judge(users, user, appeal / weight)
     slates.appeal[request] = appeal
+    if policy.own_clicks:
+        policy.click(request, n, 0.0)
+        appeal = _total(chances[:n])
+    reaction.judge(users, user, appeal / weight)
     if policy.cascade:
         patience = draw(users.key, request, DEPTH)
         slates.depth[request], slates.expected[request] = reaction.by_cascade(
             chances, attention, luck, patience, clicks, n
         )
         return
-    if policy.own_clicks:
-        policy.click(request, n, 0.0)
     for slot in range(0 if policy.own_clicks else n):
         chances[slot] *= attention[slot]
     slates.depth[request], slates.expected[request] = n, reaction.by_position(chances, luck, clicks, n)

@@ -111,6 +111,15 @@ def test_a_group_that_left_still_counts():
     assert (row.worst_ratio, row.n_groups, row.groups_on_offer, row.items_on_offer) == (0, 4, 3, 30)
 
 
+def test_a_removed_item_stays_away_and_an_added_one_keeps_to_its_life():
+    lives = np.r_[30, 30, np.zeros(38)], np.r_[np.inf, np.inf, 10, np.full(37, np.inf)]
+    on = act(platform(lives=lives), (5, "remove_items", [0, 1, 2]), (20, "add_items", [1, 2]))
+    on.env.run(until=25)
+    assert on.items[0] == 3
+    on.run()
+    assert on.items[:2].tolist() == [1, 3]
+
+
 def test_a_process_sees_the_platform_and_its_plug_ins_up_to_date():
     on, seen = platform(strategy := Best(), feedback_hours=0), []
 
