@@ -29,7 +29,7 @@ attention: null         # the weight of each position, as [1,0.6,0.4]; null: est
 threshold: null         # feedback of at least this is a click; null: the column is a flag
 group_separator: auto   # between the labels of one item, or none; auto: a bar, semicolon or comma
 multi_group: rarest     # of an item's several labels, its group is the rarest or the first
-min_group_items: auto   # smaller groups are merged into one; auto: 1% of the items; 0: never
+min_group_items: auto   # smaller groups are merged; auto: 1% of the items, but none in an audit; 0: never
 tiers: null             # size, popularity or age: take the groups as providers, and part them by quantile
 n_tiers: 4
 ties: shuffled          # rows of one time, or all if there is none: shuffled, or in file_order

@@ -3,6 +3,6 @@ name: yow
 path: null              # the study's table saved as CSV, or its folder
 threshold: 4            # a relevance of at least this is a click
 multi_group: rarest     # of an item's several labels, its group is the rarest or the first
-min_group_items: auto   # smaller groups are merged into one; auto: 1% of the items; 0: never
+min_group_items: auto   # smaller groups are merged; auto: 1% of the items, but none in an audit; 0: never
 split: last_share       # a recommender is tested on each user's last_share of clicks, or by leave_one_out
 test_share: 0.2         # that last share

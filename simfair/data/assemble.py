@@ -13,7 +13,7 @@ from simfair.data.groups import choose_groups, crossed, merge_tiny, split_labels
 from simfair.data.ids import encode
 from simfair.data.log import Catalogue, Dataset, Log, Totals
 from simfair.data.notes import Notes, counted
-from simfair.data.order import by_slate, by_time, together
+from simfair.data.order import by_time, shuffle_ties, together
 from simfair.errors import SimfairError
 from simfair.settings.source import Grouping
 
@@ -142,25 +142,20 @@ def _log(columns: Columns, ties: str, what: str, first_user: int, notes: Notes) 
         columns["request"] = pd.factorize(
             columns["request"].astype(np.int64) << 32 | columns["user"], sort=True
         )[0]
-    _take(columns, order)
-    slate = columns.get("request", columns.get("user") if timed and "position" in columns else None)
-    if ties == "shuffled" and (time[1:] == time[:-1]).any():
-        if slate is not None:
-            within = [columns[role] for role in ("position", "item", "click") if role in columns]
-            _take(columns, by_slate(time, slate, within))
-        else:
-            from simfair.data.ties import shuffle_ties  # loads Numba
-
-            user = columns["user"] if known else np.zeros(size, np.int32)
-            order, repeats = shuffle_ties(
-                time, user, columns["item"], columns.get("rating", columns["click"])
-            )
-            _take(columns, order)
-            notes.count(
-                f"repeated_{what.replace(' ', '_')}_rows",
-                repeats * (timed and known),
-                f"Kept {counted(repeats, 'row')} of the {what} with the same user, item, time and feedback as another.",
-            )
+    # Without an order the columns are copied, as pandas lends them read-only.
+    taken = together(*(c.copy if order is None else partial(c.take, order) for c in columns.values()))
+    columns.update(zip(list(columns), taken, strict=True))
+    if ties == "shuffled":
+        slate = columns.get("request", columns.get("user") if timed and "position" in columns else None)
+        roles = "position", "item", "user", "click", "rating", "segment", "value"
+        rows, shuffled, repeats = shuffle_ties(time, [columns[r] for r in roles if r in columns], slate)
+        for column in columns.values():
+            column[rows] = column[shuffled]
+        notes.count(
+            f"repeated_{what.replace(' ', '_')}_rows",
+            repeats * (timed and known),
+            f"Kept {counted(repeats, 'row')} of the {what} with the same user, item, time and feedback as another.",
+        )
     if "request" in columns:
         columns["request"] = pd.factorize(columns["request"])[0].astype(np.int32)
     if not known:
@@ -168,12 +163,6 @@ def _log(columns: Columns, ties: str, what: str, first_user: int, notes: Notes) 
     return Log(
         time=np.require(time, requirements="W") if timed else np.arange(size, dtype=np.float64), **columns
     )
-
-
-def _take(columns: Columns, order: Ints | None) -> None:
-    """Without an order the columns are copied, as pandas lends them read-only."""
-    taken = together(*(c.copy if order is None else partial(c.take, order) for c in columns.values()))
-    columns.update(zip(list(columns), taken, strict=True))
 
 
 def _check_listed(row_of: Ints, shown: Ints, item_ids: pd.Index, notes: Notes) -> None:

@@ -34,9 +34,15 @@ def split_labels(cells: Sequence[str], separator: str, notes: Notes) -> list[Lab
     cells = [unicodedata.normalize("NFC", cell) for cell in cells]
     filled = list(filter(None, cells))
     bracketed = separator == "auto" and all(cell[0] + cell[-1] == "[]" for cell in filled)
-    if bracketed or (separator in ("auto", " ") and all(map(QUOTED.fullmatch, filled))):
-        members = (LISTED.finditer(cell[1:-1] if bracketed else cell) for cell in cells)
-        lists = [[match[match.lastindex or 0] for match in found] for found in members]
+    quoted = [
+        bool(QUOTED.fullmatch(cell)) for cell in cells
+    ]  # a lone name may have lost its quotes to the reader
+    if bracketed or (separator in ("auto", " ") and 2 * sum(quoted) > len(filled)):
+        inner = [c[1:-1] if bracketed else c if whole else "" for c, whole in zip(cells, quoted, strict=True)]
+        lists = [
+            [match[match.lastindex or 0] for match in LISTED.finditer(part)] or [cell] * (not bracketed)
+            for cell, part in zip(cells, inner, strict=True)
+        ]
     else:
         mark = _separator(set(filled), notes) if separator == "auto" else separator
         lists = [[cell] if mark == "none" else cell.split(mark) for cell in cells]
@@ -94,24 +100,33 @@ def choose_groups(lists: Sequence[Labels], held: Ints, rule: str, notes: Notes) 
 
 
 def tiers(
-    group: Ints, names: pd.Index, by: str, number: int, clicks: Floats, upload: Floats | None, notes: Notes
+    group: Ints,
+    names: pd.Index,
+    by: str,
+    number: int,
+    clicks: Floats | Ints,
+    upload: Floats | None,
+    notes: Notes,
 ) -> tuple[Ints, pd.Index]:
     """Part the groups, as providers, by quantile of size, popularity or age. Equals stay together."""
     if by != "age":
         measure, unit = (
-            (np.bincount(group), "items") if by == "size" else (np.bincount(group, clicks), "clicks")
+            (np.bincount(group), "item") if by == "size" else (np.bincount(group, clicks), "click")
         )
     elif upload is None:
         raise SimfairError("tiers=age needs each item's upload time. Name its column as columns.upload.")
     else:
-        measure, unit = (upload.max() - pd.Series(upload).groupby(group).min().to_numpy()) // 86_400, "days"
+        measure, unit = (upload.max() - pd.Series(upload).groupby(group).min().to_numpy()) // 86_400, "day"
     named = measure[names != NO_GROUP]
     tops = np.unique(np.quantile(named, np.arange(1, number + 1) / number, method="inverted_cdf"))
     tier = np.where(names == NO_GROUP, len(tops), np.searchsorted(tops, measure))
     spans = [
         dict.fromkeys(f"{end:,.0f}" for end in (measure[tier == t].min(), top)) for t, top in enumerate(tops)
     ]
-    labels = [f"{by} {t + 1} ({'–'.join(span)} {unit})" for t, span in enumerate(spans)]
+    labels = [
+        f"{by} {t + 1} ({'–'.join(span)} {unit}{'' if [*span] == ['1'] else 's'})"
+        for t, span in enumerate(spans)
+    ]
     notes.say(
         f"Parted {counted(len(named), 'provider')} into {counted(len(tops), 'tier')} by quantile of {by}."
     )

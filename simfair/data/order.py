@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from simfair.arrays import Floats, Ints
@@ -54,7 +55,31 @@ def by_keys(*keys: Ints) -> Ints:
     return order[by_keys(*(key[order] for key in rest))] if rest else order
 
 
-def by_slate(time: Floats, slate: Ints, within: Sequence[Ints]) -> Ints:
-    """An order for rows sorted by time: the slates of one time are shuffled, and each is sorted by `within`."""
-    moment = np.append(0, np.cumsum(time[1:] != time[:-1]))
-    return by_keys(moment, np.random.default_rng(0).permutation(int(slate.max()) + 1)[slate], *within)
+def shuffle_ties(
+    time: Ints | Floats, content: Sequence[Ints | Floats], slate: Ints | None
+) -> tuple[Ints, Ints, int]:
+    """The rows that share their time, which is sorted; the same rows shuffled; and how many repeat another.
+
+    Sorting them by `content` forgets the file's order, and a fixed random stream then permutes them, so that the
+    order owes nothing to ids or clicks. The rows of a `slate` stay together, sorted by content.
+    """
+    same = time[1:] == time[:-1]
+    rows = np.flatnonzero(np.append(same, False) | np.append(False, same))
+    if not len(rows):
+        return rows, rows, 0
+    tied = slice(None) if len(rows) == len(time) else rows
+    moment, rng = np.cumsum(~np.append(False, same)[tied], dtype=np.int32), np.random.default_rng(0)
+    keys: list[Any] = [
+        c[tied] if c.dtype.kind == "i" else pd.factorize(c[tied], sort=True)[0] for c in content
+    ]
+    if slate is not None:
+        return rows, rows[by_keys(moment, rng.permutation(int(slate.max()) + 1)[slate[tied]], *keys)], 0
+    order, again = by_keys(moment, *keys), np.flatnonzero(moment[1:] == moment[:-1])
+    for key in keys:
+        again = again[key[order[again]] == key[order[again + 1]]]
+    bits = min(31, 63 - len(rows).bit_length() - int(moment[-1]).bit_length())  # as many as one pass takes
+    return (
+        rows,
+        rows[order[by_keys(moment, rng.integers(2**bits, size=len(rows), dtype=np.int32))]],
+        len(again),
+    )

@@ -122,7 +122,7 @@ def _layout(settings: dict[str, Any]) -> Layout:
         first = error.errors()[0]
         top, key = str(first["loc"][0]), str(first["loc"][-1])
         if first["type"] == "extra_forbidden" and top != "where":
-            known = {"columns": ColumnNames, "events": Events}.get(top, Layout).model_fields
+            known = (ColumnNames if top == "columns" else Events if top == "events" else Layout).model_fields
             what = "column" if top == "columns" else "setting"
             raise SimfairError(f"There is no {what} {key!r}. {suggest(key, known)}") from None
         raise SimfairError(f"{top} is {first['input']!r}. {first['msg']}.") from None

@@ -8,11 +8,12 @@ from datetime import date, datetime
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from simfair.data.reading import columns, engine
+from simfair.data.reading import cells, columns, engine
 from simfair.data.reading import text as texts
 from simfair.data.reading.columns import Column, read_columns
 from simfair.settings.source import FileFormat
@@ -80,9 +81,9 @@ def test_times(values, cells, form, expected):
 
 @pytest.mark.parametrize("kind", ["number", "time"])
 def test_blanks_where_allowed(values, kind):
-    for cells in [""] * 600 + [str(START)], pa.array([None] * 600 + [START]):
-        np.testing.assert_array_equal(values(kind, cells, blanks=True), [np.nan] * 600 + [START])
-        assert "the cell is empty" in refusal(values, kind, cells)
+    for given in [""] * 600 + [str(START)], pa.array([None] * 600 + [START]):
+        np.testing.assert_array_equal(values(kind, given, blanks=True), [np.nan] * 600 + [START])
+        assert "the cell is empty" in refusal(values, kind, given)
 
 
 @pytest.mark.parametrize(
@@ -240,3 +241,44 @@ def test_the_fingerprint_follows_the_values(tmp_path):
         read_columns(write(tmp_path / "s.csv", c), SCORES).fingerprint for c in contents
     )
     assert same == other_form != other_id
+
+
+def test_long_text_is_coded_exactly_even_where_hashes_collide(monkeypatch):
+    monkeypatch.setattr(cells, "LONG", 0)
+    monkeypatch.setattr(cells, "SLOTS", 64)
+    ids = [None if n < 9 else f"u{n}" for n in np.random.default_rng(0).integers(200, size=3_000)]
+    found = read_columns(pd.DataFrame({"x": ids}), {"x": Column("x", "id", blanks=True)}).frame["x"]
+    assert found.tolist() == [name or "" for name in ids]
+    assert len(found.cat.categories) == len(set(ids))
+
+
+def test_one_id_in_two_spellings(values):
+    assert values("id", ["7.0", "7", "", "10.0"], blanks=True) == ["7", "7", "", "10"]
+    assert values("id", ["2.0", "2.1"]) == ["2.0", "2.1"]
+    assert values("id", ["José", "Jose\u0301"]) == ["José"] * 2
+
+
+def test_windows_1252_is_read_once_it_is_named(tmp_path):
+    path = write(tmp_path / "s.csv", "item;score;title\nCafé;1;x\n", "cp1252")
+    assert "Set data.encoding" in refusal(scores, path)
+    assert scores(path, encoding="cp1252") == [["Café", 1]]
+    assert scores(write(path, "item;score;title\na;1;Café\n", "cp1252")) == [["a", 1]]
+
+
+@pytest.mark.parametrize("titles", [['"a', "b", 'c"'], ['"a" b', 'c"', "d"], ['5" disk', "b", '"']])
+def test_stray_quotes_among_tabs_are_text(tmp_path, titles):
+    path = write(
+        tmp_path / "s.tsv", text([["item", "title", "score"], *zip("xyz", titles, "123", strict=True)], "\t")
+    )
+    assert scores(path) == [["x", 1], ["y", 2], ["z", 3]]
+
+
+def test_json_lines_as_they_are_saved(tmp_path):
+    content = b'{"item": "007", "score": 1.5}\r\n\r\n{"score": 2, "item": 7}'
+    for name, packed in {
+        "s.json": content,
+        "s.bz2": bz2.compress(content),
+        "s.gz": gzip.compress(content),
+    }.items():
+        assert scores(write(tmp_path / name, packed)) == [["007", 1.5], ["7", 2]]
+    assert "cannot be read as JSON" in refusal(scores, write(tmp_path / "s.json", content[:-3]))

@@ -18,12 +18,14 @@ from tests.data.test_public import DAT, folder
 
 @pytest.fixture
 def server(tmp_path, monkeypatch):
-    """Serves `server.files` in place of every publisher, and hangs up on a request for anything else."""
+    """Serves `server.files` in place of every publisher, but not to a generic client. It hangs up on other paths."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             server.asked.append(self.path)
-            if content := server.files.get(self.path):
+            if self.headers["User-Agent"].startswith("python-requests"):
+                self.send_error(403)
+            elif content := server.files.get(self.path):
                 self.send_response(200)
                 self.send_header("Content-Length", str(len(content)))
                 self.end_headers()
@@ -101,3 +103,9 @@ def test_no_member_lands_outside_its_folder(tmp_path, monkeypatch):
         archive.addfile(tarfile.TarInfo("../outside"), io.BytesIO())
     assert "cannot be unpacked" in refusal(local_copy, str(tmp_path / "a.tar"), "A")
     assert not list(tmp_path.rglob("outside"))
+
+
+def test_a_failed_tls_handshake_is_explained(server):
+    archive = Archive("A", server.url.replace("http:", "https:") + "/a.zip", None)
+    server.RequestHandlerClass.handle = lambda self: self.wfile.write(self.request.recv(9999) and b"not TLS")
+    assert "set REQUESTS_CA_BUNDLE" in refusal(folder_of, archive, None)

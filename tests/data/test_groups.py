@@ -2,9 +2,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from simfair import read_log
+from simfair.cli import settings_for
 from simfair.data.groups import choose_groups, merge_tiny, split_labels
 from simfair.data.ids import encode
+from simfair.data.load import load
 from simfair.data.notes import Notes
+from tests.data.samples import START, write
 
 
 @pytest.mark.parametrize(
@@ -67,3 +71,40 @@ def test_codes_follow_the_ids_and_skip_unused_categories():
     codes, ids = encode([first, pd.Series([9, 10]), pd.Series(["007"])])
     assert list(ids) == ["9", "10", "007", "b"]
     assert [part.tolist() for part in codes] == [[3, 1, 3], [0, 1], [2]]
+
+
+def test_one_name_that_starts_another_splits_nothing():
+    cells = ["Home", "Home, Garden", "Food, Drink", "Toys"]
+    assert split_labels(cells, "auto", Notes()) == [(cell,) for cell in cells]
+    assert split_labels(["Drama", "Drama, War", "War, Comedy"], "auto", Notes())[1] == ("Drama", "War")
+
+
+SHOPS = pd.DataFrame({"item": range(10), "shop": [*"abccddddd", ""], "land": [*"xyxyxyxyxy"]})
+SHOPS["upload"] = START + 86_400 * np.array([0, 9, 4, 10, 10, 10, 10, 10, 10, 10])
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        ({"tiers": "size"}, ["size 1 (1 item)", "size 1 (1 item)", "size 2 (2–5 items)"]),
+        ({"tiers": "popularity"}, ["popularity 2 (1–3 clicks)"] * 2 + ["popularity 1 (0 clicks)"]),
+        ({"tiers": "age"}, ["age 2 (6–10 days)", "age 1 (0–1 days)", "age 2 (6–10 days)"]),
+        ({"columns": {"group": ["shop", "land"]}}, ["a × x", "b × y", "c × x"]),
+        (
+            {"columns": {"group": ["item", "land"]}, "tiers": "size"},
+            [f"size 1 (1 item) × {c}" for c in "xyx"],
+        ),
+    ],
+)
+def test_derived_groups(settings, expected):
+    log = pd.DataFrame({"item": [0, 0, 0, 1, 2], "click": [1, 1, 1, 1, 0]})
+    items = read_log(log, SHOPS, **{"columns": {"group": "shop"}, "n_tiers": 2} | settings).items
+    assert items["group"].tolist()[:3] == expected
+
+
+def test_small_groups_are_merged_only_for_an_index(tmp_path):
+    items = write(tmp_path / "items.csv", [["item", "group"], *enumerate("xyz" + "a" * 200 + "b" * 200)])
+    log = write(tmp_path / "log.csv", [["item", "click"], [0, 1]])
+    data = settings_for("+experiment=online", "data=table", f"data.log={log}", f"data.items={items}").data
+    assert load(data, 0).catalogue.n_groups == 2
+    assert load(data, 0, merge=False).catalogue.n_groups == read_log(log, items).items["group"].nunique() == 5

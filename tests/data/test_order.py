@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from simfair.data.order import by_keys, by_time
-from simfair.data.ties import shuffle_ties
+from simfair.data.order import by_keys, by_time, shuffle_ties
 
 NEAR = st.integers(2**62, 2**62 + 3) | st.integers(-(2**63), 2**63 - 1)
 
@@ -27,7 +26,8 @@ def test_by_keys_is_a_stable_sort(rows):
 def shuffled(rows, feedback=np.int8):
     time, user, item, grade = np.array(rows).T
     columns = [time.astype(float), user.astype(np.int32), item.astype(np.int32), grade.astype(feedback)]
-    order, repeats = shuffle_ties(*columns)
+    order = np.arange(len(time))
+    tied, order[tied], repeats = shuffle_ties(columns[0], columns[1:], None)
     return list(zip(*(column[order].tolist() for column in columns), strict=True)), repeats
 
 

@@ -82,7 +82,7 @@ def _fetch(archive: Archive, home: Path) -> Path:
             "traffic, set REQUESTS_CA_BUNDLE to its certificate"
         )
     except requests.HTTPError as error:
-        cause = f"could not be downloaded (the server answered {error.response.status_code})"
+        cause = f"could not be downloaded ({error})"
     except OSError as error:  # as are all of requests' errors
         cause = f"could not be downloaded ({type(error).__name__})"
     except ValueError:
@@ -108,7 +108,7 @@ def _unpack(archive: Path, folder: Path) -> None:
                         raise tarfile.TarError(f"{member.name!r} points outside it")
                     path.parent.mkdir(parents=True, exist_ok=True)
                     with path.open("wb") as file:
-                        shutil.copyfileobj(tarred.extractfile(member), file)  # type: ignore[misc]
+                        shutil.copyfileobj(tarred.extractfile(member), file)  # type: ignore[arg-type]
         scratch.rename(folder)
     except (OSError, EOFError, zlib.error, zipfile.BadZipFile, tarfile.TarError) as error:
         raise SimfairError(f"{short(archive)} cannot be unpacked: {error}. Download it again.") from None

@@ -37,7 +37,7 @@ def read(settings: KuaiRandSettings, by: str | None = None, sample: bool = False
         | {"columns": COLUMNS | {"group": settings.group_by}, "time_unit": "ms", "group_separator": ","}
         | {"where": None if settings.tab is None or by == "tab" else {"tab": settings.tab}}
     )
-    files = Files(layout, by=by, sample=sample)
+    files = Files(layout, by=by, sample=sample, group_key="group_by")
     if layout.where:
         files.notes.say("The app's tabs differ much in CTR, so one is kept, in both logs (see data.tab).")
     if not (random := below(folder, f"log_random_*_{edition}*.csv*")):

@@ -30,7 +30,7 @@ FILES = {
 def read(settings: MindSettings, **options: Any) -> Dataset:
     """The folders of the training and validation sets may be read together; the test set has no clicks."""
     folder = local_copy(settings.path, "MIND")
-    columns = {"shown": "impressions", "clicked": "suffix", "group": settings.group_by}
+    columns = {"shown": "impressions", "clicked": "suffix", "position": "none", "group": settings.group_by}
     layout = Layout(**FILES, columns=columns, **settings.model_dump(include=set(Layout.model_fields)))  # type: ignore[arg-type]
     return Files(layout, **options).dataset(
         "MIND", needed(folder, "behaviors.tsv", "MIND"), needed(folder, "news.tsv", "MIND"), None

@@ -25,7 +25,8 @@ def read(settings: RecBoleDataSettings, **options: Any) -> Dataset:
     fields = logged | (_fields(items, delimiter) if items else {})
     click = settings.columns.click or next((name for name in ("rating", "label") if name in logged), ABSENT)
     group = settings.columns.group or next((name for name in GROUPS if name in fields), None)
-    listed = settings.group_separator == "auto" and fields.get(folded(group or "")) == "token_seq"
+    kinds = [fields.get(folded(name)) for name in (group if isinstance(group, tuple) else [group or ""])]
+    listed = settings.group_separator == "auto" and "token_seq" in kinds
     resolved = {
         "columns": settings.columns.model_copy(update={"click": click, "group": group}),
         "delimiter": delimiter,

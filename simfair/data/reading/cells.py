@@ -15,6 +15,8 @@ from simfair.settings.source import FileFormat
 
 WHOLE = {pa.float32(): 2**24, pa.float64(): 2**53}  # from here on, a float cannot hold every whole number
 ROUNDED = r"^\d([.,]\d{1,8})?E\+\d\d$"  # what a spreadsheet leaves of a long whole number
+FLOATED = r"^(-?\d+(\.0)?)?$"  # how pandas saves whole numbers, once one is missing
+LONG, SLOTS = 1_000_000, 2**23  # rows from which text is coded by its hash, and the number of hashes
 # A number under each decimal mark. The other mark, a space or an apostrophe may group its thousands.
 SPELLINGS = {
     mark: rf"^[+\-−]?(\d*|[1-9]\d{{0,2}}(\{other}\d{{2,3}})*(\{other}\d{{3}})|\d{{1,3}}([\pZ'’]\d{{3}})+)"
@@ -59,11 +61,8 @@ class Reading:
 
     def distinct(self) -> tuple[Ints, pa.Array]:
         """A code for each row, and the text of each code. A missing value is the empty text."""
-        coded = pc.dictionary_encode(self.cells, null_encoding="encode")
-        codes, written = (
-            np.concatenate([c.indices.to_numpy() for c in coded.chunks]),
-            coded.chunks[-1].dictionary,
-        )
+        codes, written = (_hashed if self.is_text and len(self.cells) > LONG else _encoded)(self.cells)
+        gaps = written.null_count
         if written.type in WHOLE:
             floats = written.to_numpy(zero_copy_only=False)
             lost = "is a float, which has lost its last digits. Export the column again, as integers or text"
@@ -72,10 +71,18 @@ class Reading:
             written = pc.if_else(floats % 1 == 0, whole, written.cast(pa.string()))
         written = written.cast(pa.large_string()).fill_null("")
         trimmed = pc.utf8_trim_whitespace(written)
+        if not pc.all(pc.string_is_ascii(trimmed)).as_py():
+            trimmed = pc.utf8_normalize(trimmed, "NFC")
         values = pc.if_else(
             pc.is_in(trimmed, pa.array(NOBODY if self.column.blanks else MISSING)), "", trimmed
         )
-        if values.equals(written) and not coded.chunks[-1].dictionary.null_count:
+        if (
+            self.column.kind == "id"
+            and pc.any(pc.ends_with(values, ".0")).as_py()
+            and holds(values, FLOATED).all()
+        ):
+            values = pc.replace_substring(values, ".0", "")
+        if values.equals(written) and not gaps:
             return codes, values
         same = len(pc.unique(written)) - len(pc.unique(trimmed))
         self.notes.count(
@@ -86,6 +93,29 @@ class Reading:
         )
         coded = pc.dictionary_encode(values)
         return coded.indices.to_numpy()[codes], coded.dictionary
+
+
+def _encoded(cells: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
+    coded = pc.dictionary_encode(cells, null_encoding="encode")
+    return np.concatenate([chunk.indices.to_numpy() for chunk in coded.chunks]), coded.chunks[-1].dictionary
+
+
+def _hashed(cells: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
+    """As `_encoded`, which waits on memory for each row in turn. Here a row is compared with the one that stands for
+    its hash, in passes whose waits overlap, and only those that differ take the slow way."""
+    slot = each(f"(hash(v) % {SLOTS})::INTEGER", cells).to_numpy()
+    table, chosen = np.full(SLOTS, len(cells), np.int32), np.zeros(len(cells) + 1, bool)
+    table[slot] = np.arange(len(cells), dtype=np.int32)
+    chosen[table] = True
+    values = cells.filter(chosen[:-1]).combine_chunks()
+    table[slot[chosen[:-1]]] = np.arange(len(values))
+    codes = table[slot]
+    parts = zip(cells.chunks, np.split(codes, np.cumsum([len(c) for c in cells.chunks])), strict=False)
+    odd = pa.chunked_array(pc.not_equal(c, values.take(part)).fill_null(True) for c, part in parts)
+    if pc.any(odd).as_py():
+        more, rest = _encoded(cells.filter(odd))
+        codes[odd.to_numpy()], values = more + len(values), pa.concat_arrays([values, rest])
+    return codes, values
 
 
 def holds(values: pa.Array, pattern: str) -> Bools:

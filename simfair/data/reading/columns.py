@@ -147,7 +147,7 @@ def _fetch(sheet: Sheet, keys: list[str]) -> tuple[dict[str, pa.ChunkedArray], s
     for limit in [f"LIMIT {HEAD}"] * (sheet.rows > HEAD) + [
         "" if known else f"LIMIT {sheet.form.most_rows + 1}"
     ]:
-        raw, due = {}, keys
+        raw, due = dict[str, pa.ChunkedArray](), keys
         while due:
             table = sheet.run(f"SELECT {', '.join(readings[key][0] for key in due)} {limit}")
             raw |= dict(zip(due, table.columns, strict=True))

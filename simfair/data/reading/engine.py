@@ -21,7 +21,7 @@ def _database() -> Any:
     spill = Path(tempfile.gettempdir(), f"simfair-{uuid4().hex}")  # made when needed, and removed at exit
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     limits = {"threads": pa.cpu_count(), "memory_limit": MEMORY, "temp_directory": str(spill)}
-    database = duckdb.connect(config=offline | limits)  # type: ignore[arg-type]
+    database = duckdb.connect(config=offline | limits)
     database.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
     return database
 
@@ -39,7 +39,7 @@ class Engine:
         self.cursor.execute(f"SET VARIABLE {name} = $1", [value])
         return f"getvariable('{name}')"
 
-    def table(self, columns: dict[str, Any]) -> str:
+    def table(self, columns: dict[str, Any] | pa.Table) -> str:
         """The name of a table of these arrays."""
         name = f"t{next(self.serial)}"
         self.cursor.register(name, pa.table(columns))

@@ -4,81 +4,69 @@ from simfair.data.headers import NOBODY, Column
 from simfair.data.notes import Notes, counted
 from simfair.data.reading.sheet import Sheet
 
-LONG, SAMPLE = 25_000_000, 10_000_000  # a log longer than the first is cut to about the second, in rows
+LONG, SAMPLE = 25_000_000, 4_000_000  # a log longer than the first is cut to about the second, in rows
 BOT_SHARE, BOT_TIMES = 0.002, 8  # a bot has this share of the rows, and this many times those of a busy user
-SUMMED = (
-    "item",
-    "click",
-    "rating",
-    "position",
-    "slot",
-    "value",
-    "segment",
-    "group",
-    "cross",
-    "upload",
-    "expires",
-    "repeats",
-)
+UNITS, FEWEST = ("user", "session", "request"), 100  # what is drawn whole, unless there are fewer of them
+UNSUMMED = (*UNITS, "time", "where", "event")  # how those keys start
 # Any key that never joins two days will do, as each sum keeps a real time to be read like the others.
 DAY = """CASE WHEN try_cast(time AS DOUBLE) IS NULL
     THEN coalesce(try_cast(time AS TIMESTAMPTZ)::DATE::VARCHAR, time::VARCHAR)
     WHEN time::DOUBLE < 1e8 THEN time::VARCHAR WHEN time::VARCHAR >= '199' THEN left(time::VARCHAR, 8)
     ELSE (time::DOUBLE / 1000 ** floor((log10(time::DOUBLE) - 8) / 3) // 86400)::VARCHAR END"""
+KEPT = {  # of the cells that one sum joins
+    "time": "min(time)",
+    "rating": "min(rating)",
+    "value": "coalesce(avg(try_cast(value AS DOUBLE))::VARCHAR, min(value)::VARCHAR)",
+}
 
 
 def sample_and_sums(
     sheet: Sheet, threshold: float | None, daily: bool, notes: Notes
 ) -> tuple[Sheet, Sheet | None]:
     """The sample, and a sheet with `rows` for each distinct item, position and so on. A short log stays whole."""
-    rows = sheet.run("SELECT count(*)")[0][0].as_py() if len(sheet.steps) > 1 else sheet.rows
-    if rows <= LONG:
+    if sheet.rows <= LONG / 100 or (rows := sheet.run("SELECT count(*)")[0][0].as_py()) <= LONG:
         return sheet, None
-    unit = "coalesce(request::VARCHAR, record::VARCHAR)" if "request" in sheet.headers else "record::VARCHAR"
-    if "user" in sheet.headers:
-        known = f"NOT list_contains({sheet.engine.bind(NOBODY)}, user::VARCHAR)"
-        sheet = _without_bots(sheet, known, rows, notes)
-        unit = f"coalesce(session::VARCHAR, {unit})" if "session" in sheet.headers else unit
-        unit = f"if({known}, user::VARCHAR, {unit})"
+    nobody = sheet.engine.bind(NOBODY)
+    known = {key: f"NOT list_contains({nobody}, {key}::VARCHAR)" for key in UNITS if key in sheet.headers}
+    sizes = sheet.then(f"SELECT * LIMIT {SAMPLE}").run
+    units = [key for key in known if sizes(f"SELECT count(DISTINCT {key})")[0][0].as_py() >= FEWEST]
+    if "user" in known:
+        sheet = _without_bots(sheet, known["user"], rows, notes)
     notes.count(
         "rows_summed",
         rows,
         f"Exposure and clicks are summed over all {rows:,} rows. The model and the intervals use "
-        f"{SAMPLE / rows:.1%} of the {'users' if 'user' in sheet.headers else 'rows'}, drawn at random.",
+        f"{SAMPLE / rows:.1%} of the {[*units, 'row'][0]}s, drawn at random.",
     )
-    sample = sheet.then(f"SELECT * WHERE hash({unit}) / 2 ** 64 < {SAMPLE / rows}", numbered=True)
-    keys = [key for key in (*SUMMED, *["time"] * daily) if key in sheet.headers]
+    unit = "".join(f"if({known[key]}, hash({key}), NULL), " for key in units)
+    sample = sheet.then(
+        f"SELECT * WHERE coalesce({unit} hash(record)) / 2 ** 64 < {SAMPLE / rows}", numbered=True
+    )
+    keys = [key for key in sheet.headers if not key.startswith(UNSUMMED) or (daily and key == "time")]
+    clicked = f"try_cast(rating AS DOUBLE) >= {sheet.engine.bind(threshold)}"
     coarse = {
         "time": DAY,
-        "rating": f"coalesce((try_cast(rating AS DOUBLE) >= {sheet.engine.bind(threshold)})::VARCHAR, rating::VARCHAR)",
+        "rating": f"coalesce(({clicked})::VARCHAR, rating::VARCHAR)",
         "value": "if(isfinite(try_cast(value AS DOUBLE)), '', value::VARCHAR)",
     }
-    kept = {
-        "time": "min(time)",
-        "rating": "min(rating)",
-        "value": "coalesce(avg(try_cast(value AS DOUBLE))::VARCHAR, min(value)::VARCHAR)",
-    }
-    cells = ", ".join(f'{kept.get(key, quoted)} AS "{key}"' for key in keys for quoted in [f'"{key}"'])
+    cells = ", ".join(f'{KEPT[key]} AS "{key}"' if key in KEPT else f'"{key}"' for key in keys)
     by = ", ".join(coarse.get(key, f'"{key}"') for key in keys)
-    sums = sheet.then(f"SELECT {cells}, count(*) AS rows, min(record) AS record GROUP BY {by} ORDER BY ALL")
+    sums = sheet.then(f"SELECT {cells}, count(*) AS rows GROUP BY {by} ORDER BY ALL").stored()
     sums.columns = sheet.columns | {"rows": Column("rows", "number")}
     sums.headers = {key: sheet.headers[key] for key in keys} | {"rows": "rows"}
-    return sample, sums
+    return sample.stored(), sums
 
 
 def _without_bots(sheet: Sheet, known: str, rows: int, notes: Notes) -> Sheet:
     """A sum cannot thin one user's rows, as the audit does in a log that it holds."""
-    counts = sheet.then("SELECT user, count(*) AS n GROUP BY user")
     least = f"greatest({BOT_SHARE * rows}, {BOT_TIMES} * quantile_disc(n, 0.9))"
     heavy = f"list((n, user::VARCHAR) ORDER BY n DESC, user) FILTER (n > {BOT_SHARE * rows})"
+    counts = sheet.then("SELECT user, count(*) AS n GROUP BY user")
     found = counts.run(f"SELECT [x[2] FOR x IN {heavy} IF x[1] > {least}] WHERE {known}")[0][0].as_py()
     if not found:
         return sheet
-    notes.count(
-        "users_left_out",
-        len(found),
-        f"Left out {counted(len(found), 'user')} with far more rows than others: {', '.join(found[:5])}.",
-    )
+    who = f"{counted(len(found), 'user')} with far more rows than others: {', '.join(found[:5])}"
+    notes.count("users_left_out", len(found), f"Left out {who}.")
     return sheet.then(
         f"SELECT * WHERE user IS NULL OR NOT list_contains({sheet.engine.bind(found)}, user::VARCHAR)"
     )

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from simfair.arrays import Ints
-from simfair.data.headers import MISSING, ROLES, Column
+from simfair.data.headers import MISSING, NOBODY, ROLES, Column
 from simfair.data.reading.engine import Engine
 from simfair.data.reading.sheet import Sheet
 from simfair.errors import SimfairError
@@ -75,9 +76,15 @@ def slates(sheet: Sheet, suffixed: bool) -> Sheet:
     added = {"item": "unnest(shown)", "slot": "generate_subscripts(shown, 1)"}
     if "clicked" in types:
         lists["clicked"] = _members("clicked", types["clicked"], _mark(sheet, "clicked") or mark)
+        nothing = sheet.engine.bind((*NOBODY, "-1"))
         added["hits"] = "[list_position(shown, x) FOR x IN clicked]"
+        added["strays"] = (
+            f"len([x FOR x IN clicked IF NOT (list_contains(shown, x) OR list_contains({nothing}, x))])"
+        )
     listed = sheet.then(f"SELECT * REPLACE ({_named(lists)})", numbered="request" not in types)
-    each = {key: f'if(len("{key}") = 1, "{key}"[1], "{key}"[slot])' for key in beside}
+    each = {
+        key: f"""if(len("{key}") = len(shown), "{key}"[slot], coalesce("{key}"[1], '0'))""" for key in beside
+    }
     uneven = [f'len("{key}") NOT IN (len(shown){", 0, 1" * (key == "value")})' for key in beside]
     made = {"uneven": " OR ".join(uneven)} if uneven else {}
     if suffixed:
@@ -86,10 +93,7 @@ def slates(sheet: Sheet, suffixed: bool) -> Sheet:
             "if(item[-2] = '-', item[-1], item)",
         )
     if "clicked" in types:
-        made |= {
-            "click": "coalesce(list_contains(hits, slot), false)",
-            "strays": "len(hits) - list_count(hits)",
-        }
+        made["click"] = "coalesce(list_contains(hits, slot), false)"
     if "request" not in types:
         made["request"] = "record"
     rows = listed.then(f"SELECT *, {_named(added)}")
@@ -103,7 +107,9 @@ def slates(sheet: Sheet, suffixed: bool) -> Sheet:
         "request": ROLES["request"],
     }
     kept = {key: header for key, header in sheet.headers.items() if key not in ("shown", "clicked")}
-    rows.headers = kept | dict.fromkeys(["item", "slot", *made], sheet.headers["shown"])
+    rows.headers = kept | dict.fromkeys(
+        [key for key in added | made if key != "hits"], sheet.headers["shown"]
+    )
     return rows
 
 
@@ -129,7 +135,7 @@ def _members(key: str, stored: str, mark: str | None) -> str:
 def credited(exposures: pd.DataFrame, clicks: pd.DataFrame, keys: Sequence[str], timed: bool) -> Ints:
     """For each click, the row of the exposure with the same `keys`, or -1. If `timed`, the latest up to its time."""
     shown = {key: exposures[key].array.codes for key in keys} | {"n": np.arange(len(exposures))}
-    asked = {"n": np.arange(len(clicks))}
+    asked: dict[str, Any] = {"n": np.arange(len(clicks))}
     for key in keys:
         asked[key] = exposures[key].array.categories.get_indexer(clicks[key].array.categories)[
             clicks[key].array.codes

@@ -35,6 +35,7 @@ class Files:
     notes: Notes = field(default_factory=Notes)
     by: str | None = None
     sample: bool = False
+    group_key: str = "columns.group"  # the setting that names the group's column
 
     def dataset(
         self,
@@ -82,7 +83,7 @@ class Files:
         return replace(dataset, listed=listed is not None)
 
     def key(self, name: str) -> str:
-        return key_of(self.section, name)
+        return key_of(self.section, self.group_key if name == "columns.group" else name)
 
     def column(self, role: str) -> Column:
         """A column that the settings name must be there, and under no other header."""
@@ -147,11 +148,13 @@ class Files:
         if names.shown:
             sheet = layouts.slates(sheet, names.clicked == "suffix")
         summed = None
-        if sampled and (sheet.rows > large.LONG / 100):
+        if sampled:
             sheet, summed = large.sample_and_sums(sheet, layout.threshold, self.by in PERIODS, self.notes)
         table = self._typed(sheet, what, empty=bool(conditions or names.shown))
         if table.frame.empty and main:
-            raise layouts.unmatched(whole, conditions or {"shown": "as a list of items"})
+            if conditions:
+                raise layouts.unmatched(whole, conditions)
+            raise SimfairError(f"No row of {whole.name} lists an item in its column {names.shown!r}.")
         if conditions and not (names.shown or summed or events):
             others = whole.rows - len(table.frame)
             kept = ", ".join(f"{name} {value}" for name, value in (layout.where or {}).items())
@@ -161,11 +164,11 @@ class Files:
                 f"Kept the {counted(len(table.frame), 'row')} of the {what} with "
                 f"{kept}, and left out {others:,}.",
             )
-        sums, found = summed and self._typed(summed, what), None
+        sums, found = self._typed(summed, what) if summed else None, None
         if apart and len(table.frame):
             found = self._credit(table, source if clicks is None else clicks, what, traits)
         elif not {"click", "rating"} & set(table.frame):
-            for clicked in filter(None, (table, sums)):
+            for clicked in (table, sums or table):
                 clicked.frame["click"] = np.int8(1)
             self.notes.say("With no feedback column, every row counts as a click.")
         return table, sums, found
@@ -248,7 +251,7 @@ class Files:
             self._note_strays(int(strays.sum()))
         if self.layout.columns.position == "order":
             frame["position"] = slot
-        elif "position" not in frame:
+        elif "position" not in frame and self.layout.columns.position != ABSENT:
             self.notes.say(
                 f"The order of a list was not taken as its positions (see {self.key('columns.position')}=order)."
             )
@@ -289,10 +292,12 @@ class Files:
 
     def _credit(self, table: Table, source: Source, what: str, traits: Sequence[str]) -> Table:
         """Give the exposures their clicks: by request and item, or else a user's latest earlier exposure."""
-        layout, frame = self.layout, table.frame
-        graded = ["rating"] * (layout.threshold is not None) or ["click"] * (layout.columns.click is not None)
+        layout, frame, events = self.layout, table.frame, self.layout.events.shown is not None
+        graded = "click" if layout.threshold is None else "rating"
         lacking = [role for role in CONTEXT if role not in table.sheet.headers]
-        columns = self._columns(["item", "value", *graded, *lacking], [*traits, *set(CONTEXT) - set(lacking)])
+        columns = self._columns(["item", "value", graded, *lacking], [*traits, *set(CONTEXT) - set(lacking)])
+        if graded == "click" and layout.columns.click is None:  # without such a column, every row is a click
+            columns["click"] = replace(columns["click"], required=False, also=("is_click",) * (not events))
         sheet, whole, conditions = self._sheet(source, columns, "clicks", layout.events.click, strict=False)
         for i, name in enumerate(layout.where or {}):
             if not any(f"where{i}" in side.headers for side in (sheet, table.sheet)) and what == "log":
@@ -313,22 +318,26 @@ class Files:
             raise missing(
                 lacks.name, lacks.names, self.column("request"), ", so that each click finds its exposure"
             )
-        keys = shared[-1:] if layout.events.shown is not None else shared[:1]
+        keys = shared[-1:] if events else shared[:1]
         if (
             keys != shared
             and keys == ["request"]
             and frame.groupby("request", observed=True)["user"].nunique().max() > 1
         ):
             keys = shared  # requests are numbered for each user
-        rows = layouts.credited(
-            frame, clicks, [*keys, "item"], "request" not in keys and "time" in frame and "time" in clicks
-        )
+        if events and "time" not in frame:  # the order of the rows tells which came first
+            frame, clicks = (
+                frame.assign(time=table.sheet.records()),
+                clicks.assign(time=sheet.records()[clicks.index]),
+            )
+        timed = "request" not in keys and "time" in frame and "time" in clicks
+        rows, frame = layouts.credited(frame, clicks, [*keys, "item"], timed), table.frame
         if (rows < 0).all() and what == "log":
             raise SimfairError(
                 f"No click in {sheet.name} has an exposure with its {' and '.join(keys)} and item. Ids are compared "
                 f"as text. Check {self.key(f'columns.{keys[0]}')} and {self.key('columns.item')}."
             )
-        self._note_strays(np.count_nonzero(rows < 0) * (what == "log"))
+        self._note_strays(int((rows < 0).sum()) * (what == "log"))
         frame["click"] = (np.bincount(rows + 1, minlength=len(frame) + 1)[1:] > 0).astype(np.int8)
         if "value" in clicks:
             frame["value"] = np.bincount(rows + 1, clicks["value"].fillna(0), len(frame) + 1)[1:]

@@ -4,23 +4,25 @@ import copy
 import glob
 import json
 import re
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
 
+from simfair.arrays import Ints
 from simfair.data.headers import Column, key_of, locate
 from simfair.data.reading.engine import Engine
-from simfair.data.reading.files import matching, opened, short
-from simfair.data.reading.text import LONGEST, Text, survey
+from simfair.data.reading.files import UNPACKERS, matching, opened, short
+from simfair.data.reading.text import COPIED, LONGEST, Text, survey
 from simfair.errors import SimfairError
 from simfair.settings.source import FileFormat
 
-Source = str | Path | Sequence[str | Path] | pd.DataFrame
+Source: TypeAlias = str | Path | Sequence[str | Path] | pd.DataFrame
 WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 JSON = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"')
 FORMATS = {"parquet": "Parquet", "json": "JSON"}
@@ -32,6 +34,7 @@ class File:
     path: Path
     format: str  # parquet, json or text
     text: Text | None = None
+    unpacked: Path | None = None
 
     def form(self) -> object:
         """Files of one form are scanned together."""
@@ -60,6 +63,7 @@ class Sheet:
         self.rows = 0  # at most; empty lines count
         self.steps: tuple[str, ...] = ()
         self.numbered = False  # whether the steps need `record`, which makes the scan serial
+        self.held = ""  # the table that the steps start from, if not the source
         self.headers: dict[str, str] = {}  # those found, by key
         self.names: list[str] = []  # all of them
         self.tidied: list[Text] = []
@@ -78,14 +82,27 @@ class Sheet:
         sheet.steps, sheet.numbered = (*self.steps, step), self.numbered or numbered
         return sheet
 
+    def stored(self) -> "Sheet":
+        """The same rows, computed now and held."""
+        sheet, rows = copy.copy(self), self.run("SELECT *")
+        sheet.held, sheet.steps, sheet.rows = self.engine.table(rows), (), len(rows)
+        return sheet
+
     def relation(self) -> str:
-        sql = f"(SELECT *, {'row_number() OVER ()' if self.numbered else '0'} AS record FROM cells)"
+        sql = (
+            self.held
+            or f"(SELECT *, {'row_number() OVER ()' if self.numbered else '0'} AS record FROM cells)"
+        )
         for step in self.steps:
             sql = f"(FROM {sql} {step})"
         return sql
 
     def types(self) -> dict[str, str]:
         return self.engine.types(self.relation())
+
+    def records(self) -> Ints:
+        """Each row's number in the source."""
+        return self.then("SELECT *", numbered=True).run("SELECT record")[0].to_numpy()
 
     def run(self, query: str) -> pa.Table:
         """The rows of `query`, written without its FROM clause."""
@@ -117,10 +134,11 @@ class Sheet:
 
     def cell(self, key: str, row: int) -> tuple[str, str]:
         """Where a cell of this sheet stands, and its text."""
-        sheet = self.then("SELECT *", numbered=True)
-        found = sheet.run(f'SELECT file, record, "{key}"::VARCHAR LIMIT 1 OFFSET {int(row)}')
-        name, record, value = (column[0].as_py() for column in found.columns)
-        column = f"column {self.headers.get(key, key)!r}"
+        sheet, column = self.then("SELECT *", numbered=True), f"column {self.headers.get(key, key)!r}"
+        cell = f'"{key}"::VARCHAR LIMIT 1 OFFSET {int(row)}'
+        if self.held:
+            return f"{self.name}, {column}", sheet.run(f"SELECT {cell}")[0][0].as_py() or ""
+        name, record, value = (c[0].as_py() for c in sheet.run(f"SELECT file, record, {cell}").columns)
         if self.frame is not None:
             return (
                 f"{self.name}, {column}, index {self.frame.index[record - 1 : record].tolist()[0]!r}",
@@ -140,7 +158,9 @@ class Sheet:
 
     def _copy_of(self, path: Path) -> Path:
         """A new scratch file, in folders that keep the partitions of `path`."""
-        return self.engine.scratch.joinpath(*_partitions(path).values(), f"{next(self.engine.serial)}.csv")
+        folder = self.engine.scratch.joinpath(*_partitions(path).values())
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder / str(next(self.engine.serial))
 
     def _add(self, path: Path, most: float) -> None:
         with opened(path) as (stream, _):
@@ -151,6 +171,12 @@ class Sheet:
             )
         file = File(path, "parquet" if head.startswith(b"PAR1") else "json" if JSON.match(head) else "text")
         self.files.append(file)
+        if file.format != "text" and path.suffix.lower() in (
+            UNPACKERS if file.format == "parquet" else COPIED
+        ):
+            file.unpacked = self._copy_of(path)
+            with opened(path) as (stream, _), file.unpacked.open("wb") as out:
+                shutil.copyfileobj(stream, out)
         if file.format == "parquet":
             self.rows += self._ask(f"SELECT count(*) FROM read_parquet({self._paths([file])})", file)
         else:
@@ -183,7 +209,7 @@ class Sheet:
 
     def _define(self) -> None:
         """The view `cells`, from a scan of each run of files that share a form."""
-        selects, first = [], self.name
+        selects, first = list[str](), self.name
         runs = [list(run) for _, run in groupby(self.files, File.form)]
         for files in runs or [[]]:
             name = short(files[0].path) if files else self.name
@@ -264,7 +290,7 @@ def too_large(what: str, rows: int, limit: int, key: str) -> SimfairError:
 
 
 def _scanned(file: File) -> Path:
-    return (file.text.plain if file.text else file.path).absolute()
+    return (file.text.plain if file.text else file.unpacked or file.path).absolute()
 
 
 def _packing(path: Path) -> str:

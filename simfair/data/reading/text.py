@@ -4,8 +4,10 @@ import csv
 import json
 import shutil
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import TextIO
 
@@ -21,8 +23,9 @@ HEAD_LINES = 100  # the header is one of these
 LONGEST = 2**24  # bytes in a row
 COPIED = (".bz2", ".xz", ".zip")  # DuckDB cannot unpack these
 QUOTING: dict[str, dict] = {
-    "double": {},
-    "backslash": {"escapechar": "\\"},
+    "double": {"strict": True},
+    "backslash": {"escapechar": "\\", "strict": True},
+    "loose": {},  # text may follow a closing quote
     "none": {"quoting": csv.QUOTE_NONE},
 }
 
@@ -100,55 +103,54 @@ class Text:
                 shutil.copyfileobj(stream, out)
 
     def tidy(self, copy: Path) -> None:
-        """Write the rows again with strict quotes, or name the first row that no way of quoting explains."""
+        """Write the rows again with strict quotes, or name the first row that no way of quoting gets past."""
         faults = []
-        unsaid = ["double", "backslash", *["none"] * (self.delimiter == "\t")]
+        unsaid = ["double", "backslash", "none" if self.delimiter == "\t" else "loose"]
         for self.quote in [self.form.quote] if self.form.quote else unsaid:  # noqa: B020
+            reached = 0
             try:
                 with _created(copy) as out:
                     writer = csv.writer(out, delimiter=self.delimiter)
                     writer.writerows([self.names] * self.headed)
-                    writer.writerows(cells for _, cells in self.rows())
+                    for reached, cells in self.rows():  # noqa: B007
+                        writer.writerow(cells)
             except SimfairError as fault:
-                faults.append(fault)
+                faults.append((reached, fault))
             else:
                 self.plain = copy
                 return
-        raise faults[0]
+        raise max(faults, key=itemgetter(0))[1]
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """The rows that DuckDB yields, numbered as a spreadsheet would."""
-        width, lines = len(self.names), list[str]()
-        with opened_text(self.path, self.encoding) as stream:
-            list(islice(stream, self.above + self.headed))
+        width, lines, number = len(self.names), list[str](), self.above + self.headed
+        with opened_text(self.path, self.encoding) as stream, suppress(csv.Error):
+            list(islice(stream, number))
             kept = (lines.append(line) or line for line in stream)  # type: ignore[func-returns-value]
-            reader = csv.reader(kept, delimiter=self.delimiter, **QUOTING[self.quote])
-            for number, cells in enumerate(reader, self.above + self.headed + 1):
-                place = f"{short(self.path)}, row {number}"
+            for cells in csv.reader(kept, delimiter=self.delimiter, **QUOTING[self.quote]):
                 if len(lines) > 1 and self._swallowed(lines):
-                    raise SimfairError(
-                        f"{place}: a quote opens and does not close its value, and may swallow later rows. Remove "
-                        f"it, or if quotes are ordinary text here, set {key_of(self.section, 'quote')}=none."
-                    )
+                    break
+                number += 1
                 if len(cells) >= width and not any(cells[width:]):
                     yield number, cells[:width]
                 elif "".join(cells).strip(" \t\x1a"):
                     raise SimfairError(
-                        f"{place}: {counted(len(cells), 'field')} where the header has {width}, in "
-                        f"{lines[0].strip()[:80]!r}. Complete or remove the row, put quotes round values that hold "
-                        f"{self.delimiter!r}, or set {key_of(self.section, 'delimiter')}."
+                        f"{short(self.path)}, row {number}: {counted(len(cells), 'field')} where the header has "
+                        f"{width}, in {lines[0].strip()[:80]!r}. Complete or remove the row, put quotes round "
+                        f"values that hold {self.delimiter!r}, or set {key_of(self.section, 'delimiter')}."
                     )
                 lines.clear()
+        if lines:
+            raise SimfairError(
+                f"{short(self.path)}, row {number + 1}: a quote opens and does not close its value, and may swallow "
+                f"later rows. Remove it, or if quotes are text here, set {key_of(self.section, 'quote')}=none."
+            )
 
     def _swallowed(self, lines: list[str]) -> bool:
-        """Whether the lines of one row are badly quoted, or could each be a row."""
-        try:
-            list(csv.reader(lines, delimiter=self.delimiter, strict=True, **QUOTING[self.quote]))
-        except csv.Error:
-            return True
-        return all(line.count(self.delimiter) >= len(self.names) - 1 for line in lines if line.strip())
+        """Whether the lines of one row could each be a row. Loose quotes may span no lines."""
+        whole = (line.count(self.delimiter) >= len(self.names) - 1 for line in lines if line.strip())
+        return self.quote == "loose" or all(whole)
 
 
 def _created(path: Path) -> TextIO:
-    path.parent.mkdir(parents=True, exist_ok=True)
     return path.open("w", encoding="utf-8", errors="surrogateescape", newline="")
