@@ -32,17 +32,20 @@ def _price_at(place: float) -> float:
 @inner
 def price_of(curve: Floats, exposure: float) -> float:
     """The price that would have bought `exposure`. It is infinite if none would, or if any would."""
+    below = 0.0
     for first in range(0, BINS, STEPS):
         octave = 0.0
         for b in range(STEPS):
             octave += curve[first + b]
-        if octave < exposure:
-            exposure -= octave
+        if below + octave < exposure:
+            below += octave
             continue
         for b in range(first, min(first + STEPS, BINS - 1)):
-            if curve[b] >= exposure and curve[b] > 0:
-                return _price_at(b + exposure / curve[b]) if b else -np.inf
-            exposure -= curve[b]
+            if below + curve[b] >= exposure and curve[b] > 0:
+                base = below + curve[b] / 16  # within a bin, exposure is taken to grow exponentially
+                part = np.log1p((exposure - below) / base) / np.log1p(curve[b] / base)
+                return _price_at(b + part) if b else -np.inf
+            below += curve[b]
     return np.inf
 
 

@@ -95,7 +95,7 @@ def _prices(problem: Problem, reach: float, gap: float) -> tuple[Floats, Ints]:
     turns = np.random.default_rng(0).permutation(requests * copies)
     lower, upper = lower * copies, upper * copies
     repeated = Problem(stream, attention, lower, upper)
-    prices, before = np.zeros(n), np.zeros(n)
+    prices, before, settled = np.zeros(n), np.zeros(n), 0
     _, slates, exposure = respond(stream, attention, prices)
     slates, exposure = np.tile(slates, (copies, 1)), exposure * copies
     gain = gap / 2 / np.maximum(exposure.clip(lower, upper), 8 * attention[0])
@@ -107,8 +107,12 @@ def _prices(problem: Problem, reach: float, gap: float) -> tuple[Floats, Ints]:
         short = np.maximum(1 - exposure / np.maximum(lower, 1e-300), 0)
         step = np.clip(wanted, -2 * reach, reach * (2 + 8 * short)) - prices
         prices += step
-        creeping = (step * before > 0) & (np.abs(step) > 0.7 * np.abs(before))
-        gain *= np.select([step * before < 0, creeping], [0.7, 1.3], 1)
+        far = np.abs(step) > gain * attention[0]  # by more than a slot, which is as near as slates can come
+        settled += not (far & (np.abs(step) > gain * (3 * attention[0] + 1e-4 * lower))).any()
+        if settled > 4:
+            break
+        creeping = far & (step * before > 0) & (np.abs(step) > 0.5 * np.abs(before))
+        gain *= np.select([step * before < 0, creeping], [0.7, 1.5], 1)
         before = step
     return prices, slates[:requests]
 
@@ -153,7 +157,9 @@ def _mend(problem: Problem, prices: Floats, gap: float, slates: Ints, exposure: 
         heat = gap * 1e-3 * 1.3**turn
         _exchange(problem, Terms(prices, urge, np.minimum(heat, np.abs(prices))), slates, exposure)
         outside = (exposure < problem.lower) | (exposure > problem.upper)
-        if not outside.any() and heat > min(np.abs(prices).max(), gap):
+        if not outside.any() and heat > np.abs(prices).max() * min(
+            1, 100 * np.count_nonzero(prices) / exposure.sum()
+        ):
             break
         urge = np.maximum(urge * np.where(outside, 1.5, 1), min(heat, gap))
 

@@ -28,6 +28,7 @@ QUOTE = _record(
     "seen",  # the time of its last candidate
     "waits",  # the sum of the squared times between its candidates
     "candidates",  # since its last review
+    "weight",  # of a new candidate in its curve; the old fade because this grows
     "level",  # its part of the average price
 )
 ACCOUNT = _record(
@@ -71,14 +72,17 @@ BOOKS = _record(
     "total",  # of the exposure, when it was last added up
     "totalled",  # the time of that
     "range",  # the widest range of scores in a recent request
-    "spread",  # log2 of the range in a slate, on recent average
+    "spread",  # log2 of a typical candidate's distance from the best
+    "measured",  # the samples of that
     "unit",  # of the curves
     "level",
     "tight",  # whether nearly all the attention left is owed
+    "shares",  # the sum of the groups'
     "fallbacks",  # slates that max_loss changed
 )
 ABSENT, SCARCE, CROWDED, CAPPED = range(4)
-FINEST = 2.0**-4  # of a slate's range of scores: the unit of the curves
+FINEST = 2.0**-6  # the unit of the curves, over the spread
+GOLDEN = 0.6180339887498949
 FORGETTING = 0.75  # a curve weighs a candidate by its time since the group's arrival, to this power
 ALARM = 3.3  # standard deviations of surprise, past which a curve is taken to be out of date
 MARGIN = 5  # a group aims to be paid early, by this many of its typical waits for a candidate
@@ -125,17 +129,20 @@ def _others(q: Any, books: Any) -> float:
 def _age(q: Any, a: Any, curve: Floats, books: Any, exposure: float, span: float) -> None:
     """Let the curve forget: slowly, as the other prices settle, and quickly when it stops foretelling exposure."""
     elapsed, sampled = books.time - a.reviewed, books.sampled - a.sampled
-    a.memory += q.candidates
+    a.memory += q.candidates * q.weight
     keep = max(1 - elapsed / min(books.time - a.arrived + 1, 2 * books.horizon), 0.25) ** FORGETTING
     if a.expected >= 0 and sampled > 0:
         got, expected = exposure - a.exposure, a.expected * q.candidates * elapsed / sampled
         fade, noise = np.exp(-elapsed / span), max(got, expected) * (a.lumps + 1) / (a.earned + 1)
         a.surprise, a.variance = a.surprise * fade + got - expected, a.variance * fade**2 + noise
         if a.surprise**2 > ALARM**2 * (a.variance + 1):
-            keep, a.surprise, a.variance = 0.125, 0.0, a.variance / 2
-    a.memory *= keep
-    for b in range(BINS):
-        curve[b] *= keep
+            keep = min(max(0.125, 16 * q.weight / (a.expected * a.memory)), keep)
+            a.surprise, a.variance = 0.0, a.variance / 2
+    q.weight /= keep
+    if q.weight > 1e30:
+        for b in range(BINS):
+            curve[b] /= q.weight
+        a.memory, q.weight = a.memory / q.weight, 1.0
     a.reviewed, a.exposure, a.sampled, q.candidates = books.time, exposure, books.sampled, 0.0
 
 
@@ -146,7 +153,7 @@ def _review(g: int, ledger: Ledger, facts: Facts) -> None:
     exposure, top = facts.exposure[g], facts.attention[0]
     if a.arrived < 0:
         a.arrived = a.reviewed = q.seen = books.time
-        a.sampled, a.expected = books.sampled, -1.0
+        a.sampled, a.expected, q.weight = books.sampled, -1.0, 1.0
     left = books.opened + books.horizon - books.time
     wait = q.waits / (q.seen - a.arrived) if q.seen > a.arrived else 1.0
     ahead = max(left - min(MARGIN * (wait + 1), books.horizon / 2), 0.0)
@@ -164,10 +171,10 @@ def _review(g: int, ledger: Ledger, facts: Facts) -> None:
     allowance = max(books.ceiling * merited * (1 - SLACK), target) if merited > 0 else np.inf
     a.goal, a.limit = a.opening + target, a.opening + allowance
     owed, past = a.goal - exposure, a.memory / rate
-    need = max(owed, facts.attention[-1]) / ahead if owed > 0 else 0.0
+    need = max(owed, top / 4) / ahead if owed > 0 else 0.0
     allowed = max(a.limit - exposure, 0.0) / left
 
-    level, wanted = _others(q, books), need * past - top / 4
+    level, wanted = _others(q, books), need * past - top / 4 * q.weight
     price = max(level + books.unit * price_of(curve, wanted), 0.0) if wanted > 0 else 0.0
     if need > slate or price > 2 * books.range:
         # No price is known to be enough, so it goes before all that have one. The furthest behind go first.
@@ -179,16 +186,15 @@ def _review(g: int, ledger: Ledger, facts: Facts) -> None:
             if expected > allowed and price == 0:
                 price = level + books.unit * price_of(curve, allowed * past)
                 price, expected = min(max(price, -2 * books.range), 0.0), allowed
-            ample = 4 * (max(need, target / books.horizon) * past + 2 * top)
+            ample = 4 * max(need, target / books.horizon) * past + 8 * top * q.weight
             q.reach = max(level + books.unit * price_of(curve, ample), price, 0.0) + books.unit
             a.expected = expected / rate
         share = min((need if price >= 0 else allowed) / slate, 1.0)
-        rise = (price - a.paced) * (share + a.share) / 2
+        books.shares += share - a.share
+        rise = (price - a.paced) * (share + a.share) / 2 / max(books.shares, 1.0)
         books.level += rise
         q.level += rise
         q.price, a.paced, a.share = price, price, share
-    if books.tight and owed <= 0:
-        q.price, a.expected = min(q.price, -2 * books.range), -1.0
     q.due = books.time + min(span / 8, 8 * top / max(need, target / books.horizon))
     a.alert = exposure + (owed if owed > 0 else a.limit - exposure) / 8
 
@@ -254,7 +260,9 @@ def _learn(
             price = (rival - scores[i]) * gain
             if price > q.reach:
                 break
-            ledger.curves[g, np.uint32(bin_of((price - level) * inverse))] += attention[k] - below
+            ledger.curves[g, np.uint32(bin_of((price - level) * inverse))] += (
+                attention[k] - below
+            ) * q.weight
             below = attention[k]
         if place == slots and q.price > 0:
             ledger.accounts[g].capped += scale < 1
@@ -288,27 +296,33 @@ def _within_loss(
 def _settle(
     scores: Floats, groups: Ints, ledger: Ledger, facts: Facts, slots: int, order: Ints, values: Floats
 ) -> None:
-    """Going down the slate, withdraw the price of a group once it is paid, and bar one that is at its limit."""
-    barred, k = -4 * ledger.books[0].range, 0
+    """Going down the slate, withdraw the price of a group once it is paid, and bar one that is at its limit.
+
+    When attention is tight, every group that is paid is barred. The curves do not learn of that, since it may pass.
+    """
+    books, k = ledger.books[0], 0
+    barred, again = -4 * books.range, books.tight > 0
     while k < slots:
+        if again:
+            for j in range(k, len(order)):
+                values[j] = -np.inf
+            for i in range(len(scores)):
+                g = groups[i]
+                value = scores[i] + ledger.quotes[g].price
+                if books.tight and facts.exposure[g] + ledger.accounts[g].shown >= ledger.accounts[g].goal:
+                    value += barred / 2
+                if value > values[-1] and not _among(order[:k], i):
+                    admit(order[k:], values[k:], i, value)
         g = groups[order[k]]
         q, a = ledger.quotes[g], ledger.accounts[g]
         had = facts.exposure[g] + a.shown
-        if q.price > 0 and had >= a.goal:
-            q.price = 0.0
-        elif q.price > barred and had >= a.goal and had + facts.attention[k] > a.limit:
-            q.price = barred
+        full = had + facts.attention[k] > a.limit and q.price > barred
+        again = had >= a.goal and (full or q.price > 0)
+        if again:
+            q.price, q.due = barred if full else 0.0, 0.0
         else:
             a.shown += facts.attention[k]
             k += 1
-            continue
-        q.due = 0.0
-        for j in range(k, len(order)):
-            values[j] = -np.inf
-        for i in range(len(scores)):
-            value = scores[i] + ledger.quotes[groups[i]].price
-            if value > values[-1] and not _among(order[:k], i):
-                admit(order[k:], values[k:], i, value)
     for k in range(slots):
         ledger.accounts[groups[order[k]]].shown = 0.0
 
@@ -348,15 +362,10 @@ def catch_up(ledger: Ledger, facts: Facts, requests: float) -> None:
         for g in range(len(facts.merit)):
             a = ledger.accounts[g]
             owed += min(
-                max(a.goal - facts.exposure[g], 0.0),
+                (a.goal - facts.exposure[g] + facts.attention[0] / 3) * (a.goal > facts.exposure[g]),
                 a.candidates / (a.requests + 1) * left * facts.attention[0] / 2,
             )
-        tight = owed * books.sampled > max(0.9, (1 + books.floor) / 2) * books.offered * left
-        if tight != books.tight:
-            books.tight = tight
-            for g in range(len(facts.merit)):
-                if facts.exposure[g] >= ledger.accounts[g].goal:
-                    ledger.quotes[g].due = 0.0
+        books.tight = owed * books.sampled > max(0.9, (1 + books.floor) / 2) * books.offered * left
         return
     books.tight = False
     for g in range(len(facts.merit)):
@@ -381,6 +390,49 @@ def review(g: int, ledger: Ledger, facts: Facts) -> None:
 
 
 @inner
+def _measure(scores: Floats, ledger: Ledger) -> None:
+    """Follow the scale of the scores. If that changes by much, the curves are of no more use."""
+    books, (low, high) = ledger.books[0], _extremes(scores)
+    books.range = max(high - low, books.range * 0.999) or 1.0
+    distance = high - scores[int(books.sampled * GOLDEN % 1 * len(scores))]
+    if distance > 0 or not books.unit:
+        books.measured += 1
+        books.spread += (np.log2(distance or books.range) - books.spread) / min(books.measured, 64)
+        if not abs(np.log2(books.unit / FINEST) - books.spread) < 3:
+            _forget(ledger)
+
+
+@jit
+def _forget(ledger: Ledger) -> None:
+    books = ledger.books[0]
+    books.unit, books.level = FINEST * 2**books.spread, 0.0
+    for g, a in enumerate(ledger.accounts):
+        if a.arrived >= 0:
+            q = ledger.quotes[g]
+            a.memory = a.paced = q.level = q.due = q.candidates = 0.0
+            a.expected = -1.0
+            for b in range(BINS):
+                ledger.curves[g, b] = 0.0
+
+
+@inner
+def _extremes(scores: Floats) -> tuple[float, float]:
+    """Four candidates at a time, so that the comparisons do not wait for each other."""
+    low = high = scores[0]
+    for i in range(0, len(scores) - 3, 4):
+        a, b, c, d = (
+            scores[np.uint64(i)],
+            scores[np.uint64(i + 1)],
+            scores[np.uint64(i + 2)],
+            scores[np.uint64(i + 3)],
+        )
+        low, high = min(low, min(min(a, b), min(c, d))), max(high, max(max(a, b), max(c, d)))
+    for score in scores[-3:]:
+        low, high = min(low, score), max(high, score)
+    return low, high
+
+
+@inner
 def _rank(
     scores: Floats,
     groups: Ints,
@@ -396,8 +448,7 @@ def _rank(
     now = books.time
     if now >= min(books.opened + books.horizon, books.totalled + 1 + len(quotes) // 64):
         catch_up(ledger, facts, 0.0)
-    span = _span(scores)
-    books.range = max(span, books.range * 0.999) or 1.0
+    _measure(scores, ledger)
     for i in range(len(scores)):
         q = quotes[np.uint32(groups[i])]
         if now >= q.due and (q.seen < now or ledger.accounts[groups[i]].arrived < 0 or q.due == 0):
@@ -419,10 +470,6 @@ def _rank(
 
     books.sampled += 1
     books.offered += attention.sum()
-    spread = values[0] - values[min(slots, len(scores) - 1)]
-    books.spread += (np.log2(min(spread, books.range) or books.range) - books.spread) / min(books.sampled, 64)
-    if not abs(np.log2(books.unit / FINEST) - books.spread) < 4:
-        books.unit = FINEST * 2**books.spread
     if scale > 0:
         _rivals(scores, groups, quotes, scale, order, values, rivals)
         _learn(scores, groups, ledger, attention, scale, order, values, rivals)
@@ -432,14 +479,6 @@ def _rank(
             _within_loss(scores, groups, quotes, attention, least, order, values)
     _credit(groups, ledger, facts, order[:slots])
     books.time += 1
-
-
-@inner
-def _span(scores: Floats) -> float:
-    low = high = scores[0]
-    for score in scores:
-        low, high = min(low, score), max(high, score)
-    return high - low
 
 
 @jit
