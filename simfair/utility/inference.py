@@ -15,6 +15,7 @@ from simfair.utility.preferences import HIDDEN_SPREAD, Lift, by_exposure
 MISSED_TARGETING = 0.11  # under the sharpest targeting
 MISSED_CORRECTION = 0.35  # of the typical correction that was made for audiences
 MISSED_SLOPE = 0.15
+MISSED_EAGERNESS = 0.4  # of the correction for it, as a user's few rows tell only part
 UNSEEN_TARGETING = 0.2  # where users have too few rows to show any
 TELLING_ROWS = 3  # a user with so many more rows than one shows half of how they were targeted
 
@@ -67,11 +68,7 @@ class Inference(NamedTuple):
             correction = np.log(merit / totals(observed.rates * self.offered))
             spread = np.average((correction - np.average(correction, weights=merit)) ** 2, weights=merit)
             missed += (MISSED_TARGETING * lift.targeting) ** 2 + MISSED_CORRECTION**2 * spread
-            slopes = (
-                np.hypot(lift.slope_error, MISSED_SLOPE) * totals(weight * lift.by_slope),
-                HIDDEN_SPREAD * lift.targeting * totals(weight * lift.by_hidden),
-            )
-            shifts = np.vstack([shifts, *slopes])
+            shifts = np.vstack([shifts, *(totals(weight * doubt) for doubt in _doubts(lift))])
         estimate = Estimate(utility, variance + missed, shifts)
         return self._calibrated(estimate, missed, lift) if self.dataset.random else estimate
 
@@ -84,8 +81,8 @@ class Inference(NamedTuple):
         """Regress random exposures on the model. With few of them, the result stays near the model."""
         catalogue, random = self.dataset.catalogue, self.dataset.random
         counts, logits = count(random, catalogue.n_items), logit(model.utility)
-        slopes = [MISSED_SLOPE * lift.by_slope, HIDDEN_SPREAD * lift.by_hidden] if lift else []
-        signals = np.column_stack([column - column.mean() for column in (0.3 * logits, *slopes)])
+        signals = np.column_stack([0.3 * logits, *(_doubts(lift) if lift else ())])
+        signals -= signals.mean(axis=0)
         prior = Prior(missed + 1e-3, WIDE.weight)
         pooled = pool(counts, catalogue.group, offset=logits, signals=signals, group_prior=prior)
         utility, variance, shifts = self._posterior(pooled, pooled.rates, random)
@@ -100,6 +97,15 @@ class Inference(NamedTuple):
     def _posterior(self, pooled: Pooled, utility: Floats, log: Log | None) -> Estimate:
         variance, shifts = pooled.uncertainty(self._weight(utility))
         return Estimate(utility, variance * _design_effect(log, pooled) if log else variance, shifts)
+
+
+def _doubts(lift: Lift) -> list[Floats]:
+    """By item, one standard deviation of each way in which the whole lift may be wrong."""
+    return [
+        MISSED_EAGERNESS * lift.by_eagerness,
+        np.hypot(lift.slope_error, MISSED_SLOPE) * lift.by_slope,
+        HIDDEN_SPREAD * lift.targeting * lift.by_hidden,
+    ]
 
 
 def _design_effect(log: Log, pooled: Pooled) -> Floats:

@@ -19,7 +19,7 @@ from simfair.utility.counts import count
 from simfair.utility.imitation import Imitation, imitate
 from simfair.utility.pooling import WIDE, Pooled, logit, sigmoid
 
-SWEEPS = 6
+SWEEPS = 8
 SLOPE, SLOPE_SPREAD = 0.25, 0.4  # the prior of the slope within the log
 HIDDEN_SLOPE, HIDDEN_SPREAD = 0.1, 0.07  # under the sharpest targeting
 EAGERNESS_VARIANCE, EAGERNESS_WEIGHT = (
@@ -37,6 +37,7 @@ class Lift(NamedTuple):
     """By item and in logits: how much keener its audience was than all traffic."""
 
     logits: Floats
+    by_eagerness: Floats  # the part of `logits` that the users' eagerness makes
     by_slope: Floats  # what a unit of the fitted slope adds to `logits`
     by_hidden: Floats  # and a unit of the hidden slope
     slope_error: float
@@ -87,7 +88,9 @@ def fit_preferences(dataset: Dataset, seed: int = 0) -> Preferences:
     affinity = imitation.of_pairs(log.user, log.item)
     own = of_audience(affinity, np.einsum("ui,ui->i", shown, everyone))
     above = affinity - own[log.item]
-    items, eagerness, slope, slope_error = _regress(dataset, attention, above, imitation.users[:, 2:])
+    items, eagerness, slope, slope_error = _regress(
+        dataset, attention, above, _traits(log, imitation, exposure)
+    )
 
     gap = own - everyone.mean(axis=0)
     mean_gap = max(np.average(gap, weights=exposure), 0.0)
@@ -101,7 +104,8 @@ def fit_preferences(dataset: Dataset, seed: int = 0) -> Preferences:
     fair, weight = chance.mean(axis=0, dtype=float), chance * (1 - chance) + np.float32(1e-12)
     typical = np.einsum("ui,ui->i", weight, everyone) / weight.sum(axis=0)
     logits = logit(observed.clip(1e-7, 1 - 1e-7)) - logit(fair.clip(1e-7, 1 - 1e-7))
-    lift = Lift(logits, own - typical, usual - typical, slope_error, targeting)
+    keener = of_audience(eagerness[log.user], eagerness[visitors] @ shown) - traffic @ eagerness
+    lift = Lift(logits, keener, own - typical, usual - typical, slope_error, targeting)
     bias = (items - slope * own - hidden * usual).astype(np.float32)
     return Preferences(imitation, eagerness, bias, slope + hidden, visitors, lift)
 
@@ -109,6 +113,14 @@ def fit_preferences(dataset: Dataset, seed: int = 0) -> Preferences:
 def _centred(by_user: Floats, visitors: Ints, traffic: Floats) -> Floats:
     """The visitors' values, moved to have the mean of all traffic, which takes out most of a sample's noise."""
     return (by_user[visitors] - by_user[visitors].mean(axis=0) + traffic @ by_user).astype(np.float32)
+
+
+def _traits(log: Log, imitation: Imitation, exposure: Floats) -> Floats:
+    """What a user's exposures say of them: their factors, how many rows they have, and how popular those are."""
+    rows = np.bincount(log.user, minlength=len(imitation.users))
+    popularity = np.bincount(log.user, np.log(exposure + 0.5)[log.item], len(rows)) / np.maximum(rows, 1)
+    both = np.column_stack([np.log1p(rows), popularity])
+    return np.column_stack([imitation.users[:, 2:], 3 * (both - rows @ both / len(log))])
 
 
 def by_exposure(counts: tuple[Floats | Ints, Floats | Ints], catalogue: Catalogue) -> dict[str, Floats]:
@@ -189,6 +201,7 @@ def fit_lift(dataset: Dataset, seed: int) -> Lift:
     shared = np.log(members)  # one item has this much less affinity than the several that it was taken with
     return lift._replace(
         logits=(lift.logits + HIDDEN_SLOPE * lift.targeting * shared)[item],
+        by_eagerness=lift.by_eagerness[item],
         by_slope=lift.by_slope[item],
         by_hidden=(lift.by_hidden + shared)[item],
     )
