@@ -1,31 +1,54 @@
 """How often do the audit's 95% intervals hold the true ratio? `python -m scripts.audit_coverage [SEEDS [FIRST]]`
 
-Each kind of platform is made afresh for each seed by the generators in tests/, which are built unlike the fitted
-model, and audited under the defaults from its log and item table alone. `false` is the share of platforms with any
-verdict on the wrong side of the truth or, where the platform is fair, with any verdict at all. `found` is the share
-of groups truly under 0.5 that are called under-exposed. The model's constants were set on seeds from 1000.
+Each platform comes from a generator built unlike the fitted model (two in tests/, and data=synthetic), and is
+audited under the defaults from its log and item table alone. `error` is the median relative error of a ratio.
+`false` is the share of platforms with any verdict on the wrong side of the truth or, for a fair kind, with any
+verdict at all. `found` is the share of groups truly under 0.5 that are called under-exposed. The model's constants
+were set on seeds from 1000.
 """
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 import simfair
+from simfair.cli import settings_for
 from simfair.compiled import in_threads
+from simfair.data.load import load
+from simfair.experiments.audit import Inputs, run
 from simfair.metrics.shares import OVER, UNDER
+from simfair.settings.audit import Options
 from tests import audiences, platforms
 
 ROWS = 200_000
-KINDS = {kind: maker for maker in (platforms, audiences) for kind in maker.KINDS}
+SYNTHETIC = settings_for(
+    "+experiment=audit", "data=synthetic", f"data.rows={ROWS}", "data.random_per_item=0"
+).data
+MAKERS = {kind: maker for maker in (platforms, audiences) for kind in maker.KINDS}
+KINDS = [*MAKERS, "synthetic"]
+
+
+def made_up(kind: str, seed: int) -> tuple[pd.DataFrame, pd.Series]:
+    """The audit's table and the true ratios, both by group."""
+    if kind in MAKERS:
+        platform = MAKERS[kind].made_up(kind, seed, rows=min(ROWS, MAKERS[kind].KINDS[kind].rows))
+        return simfair.audit(platform.log, platform.items).tables["summary"].set_index(
+            "group"
+        ), platform.ratios
+    data = load(SYNTHETIC, seed)
+    modelled, known = (
+        run(Options(), Inputs(told)).tables["summary"].set_index("group")
+        for told in (replace(data, true_utility=None), data)
+    )
+    return modelled, known["ratio"]
 
 
 def trial(kind: str, seed: int) -> pd.DataFrame:
-    maker = KINDS[kind]
-    platform = maker.made_up(kind, seed, rows=min(ROWS, maker.KINDS[kind].rows))
-    groups = simfair.audit(platform.log, platform.items).tables["summary"].set_index("group")
-    true, under, over = platform.ratios[groups.index], groups["verdict"] == UNDER, groups["verdict"] == OVER
-    false = under | over if maker.KINDS[kind].fair else (under & (true >= 1)) | (over & (true <= 1))
+    groups, true = made_up(kind, seed)
+    true, under, over = true[groups.index], groups["verdict"] == UNDER, groups["verdict"] == OVER
+    false = under | over if kind.startswith("fair") else (under & (true >= 1)) | (over & (true <= 1))
     return pd.DataFrame(
         {
             "kind": kind,
@@ -39,7 +62,7 @@ def trial(kind: str, seed: int) -> pd.DataFrame:
     )
 
 
-def main(seeds: int = 18, first: int = 0) -> None:
+def main(seeds: int = 20, first: int = 0) -> None:
     tasks = [(kind, seed) for kind in KINDS for seed in range(first, first + seeds)]
     rows = pd.concat(in_threads(lambda task: trial(*task), tasks))
     summaries = {"seed": "nunique", "covered": "mean", "high/low": "median", "error": "median"}

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
+from scipy.special import ndtri, stdtr, stdtrit
 
 from simfair.arrays import Floats, Ints
 from simfair.metrics.exposure import Exposure, Sums
@@ -14,7 +14,9 @@ from simfair.metrics.intervals import LEVEL, holm
 from simfair.metrics.shares import share
 from simfair.utility.counts import rate
 
-INDICES = ["inverse_hhi", "worst_ratio"]
+# Noise makes a slice look less even. Half-samples double its variance, and so add to that bias: to 1/HHI's as
+# much again, and to the worst ratio's, which goes with the standard deviation, √2 - 1 of it.
+INDICES = {"inverse_hhi": 1.0, "worst_ratio": 2**0.5 - 1}
 
 
 def parted(whole: Exposure) -> Iterator[tuple[object, Exposure]]:
@@ -41,7 +43,7 @@ class Measures(NamedTuple):
     keys: pd.DataFrame  # metric and group
     value: Floats
     halves: Floats  # halves × measures
-    floor: Floats  # the variance if rows were independent
+    scatter: Floats  # the variance over the value, if rows were independent
 
     @classmethod
     def of(cls, part: Exposure, seed: int) -> "Measures":
@@ -50,47 +52,58 @@ class Measures(NamedTuple):
         drawn = np.array([merit.draw(rng) for _ in part.got_in_halves])
         ratios = share(part.got_in_halves) / np.where(drawn > 0, drawn, np.nan)
         rows = part.sums.rows.sum()
-        ctr = part.sums.clicks.sum() / rows
-        figures = {
-            **_per_row(part),
-            **dict(zip(INDICES, zip(_indices(part.ratio), _indices(ratios), strict=True), strict=True)),
+        scatter = rate(1 - merit.share, rows * merit.share)
+        # Chance picks the worst of many groups, so its interval is widened as Bonferroni would.
+        picked = (ndtri((1 - LEVEL) / 2 / len(names)) / ndtri((1 - LEVEL) / 2)) ** 2
+        figures = [
+            *_per_row(part),
+            ("inverse_hhi", _inverse_hhi(part.ratio), _inverse_hhi(ratios), 0.0),
+            (
+                "worst_ratio",
+                np.nanmin(part.ratio),
+                np.nanmin(ratios, axis=1),
+                picked * scatter[np.nanargmin(part.ratio)],
+            ),
+        ]
+        metrics, values, halves, scatters = zip(*figures, strict=True)
+        keys = {
+            "metric": [*metrics, *["ratio"] * len(names)],
+            "group": [None] * len(metrics) + [*map(str, names)],
         }
-        keys = {"metric": [*figures, *["ratio"] * len(names)], "group": [None] * len(figures) + [*names]}
-        floor = rate((1 - share(part.got)) * (share(part.got) + 1 / rows), rows * merit.share**2)
         return cls(
-            pd.DataFrame(keys).astype({"group": "string"}),
-            np.append([value for value, _ in figures.values()], part.ratio),
-            np.column_stack([*(halves for _, halves in figures.values()), ratios]),
-            np.concatenate([[(ctr * (1 - ctr) + 1 / rows) / rows], np.zeros(len(figures) - 1), floor]),
+            pd.DataFrame(keys),
+            np.append(values, part.ratio),
+            np.column_stack([*halves, ratios]),
+            np.append(scatters, scatter),
         )
 
 
-def _per_row(part: Exposure) -> dict[str, tuple[float, Floats]]:
-    """CTR and any value, each over the rows and over their half-samples."""
+def _per_row(part: Exposure) -> Iterator[tuple[str, float, Floats, float]]:
+    """CTR and any value, as the fields of `Measures`."""
     log, rows = part.dataset.log.take(slice(None) if part.rows is None else part.rows), part.sums.rows.sum()
-    columns = {"ctr": (log.click, part.sums.clicks)}
-    if log.value is not None:
-        columns["value"] = np.where(log.click, log.value, 0), part.sums.value
-    found = {}
-    for name, (by_row, by_item) in columns.items():
+
+    def with_halves(by_row: Floats | Ints, by_item: Floats | Ints) -> tuple[float, Floats]:
         mean = by_item.sum() / rows
-        found[name] = mean, mean + part.deviations(np.zeros(len(log), np.int8), by_row - mean, 1)[:, 0] / rows
-    return found
+        return mean, mean + part.deviations(np.zeros(len(log), np.int8), by_row - mean, 1)[:, 0] / rows
+
+    ctr, halves = with_halves(log.click, part.sums.clicks)
+    yield "ctr", ctr, halves, (1 - ctr) / rows
+    if log.value is not None:
+        yield "value", *with_halves(np.where(log.click, log.value, 0), part.sums.value), 0.0
 
 
-def _indices(ratios: Floats) -> tuple[Floats, Floats]:
-    """1/HHI and the worst ratio, along the last axis, of the groups on offer."""
+def _inverse_hhi(ratios: Floats) -> Floats:
+    """Along the last axis, of the groups on offer."""
     squares = (share(np.nan_to_num(ratios)) ** 2).sum(axis=-1)
-    return 1 / np.where(squares > 0, squares, 1), np.nanmin(ratios, axis=-1)
+    return 1 / np.where(squares > 0, squares, 1)
 
 
 def difference(own: Measures, baseline: Measures, degrees: int) -> pd.DataFrame:
     """The same half-samples are taken of both, so users who are in both slices are paired."""
     change, halves = own.value - baseline.value, own.halves - baseline.halves
-    index = own.keys["metric"].isin(INDICES).to_numpy()
-    # Noise alone makes the smaller slice look less even, and a half-sample by as much again.
-    bias = np.where(index, halves.mean(axis=0) - change, 0)
-    error = np.sqrt(np.maximum(halves.var(axis=0, ddof=1), own.floor + baseline.floor) + bias**2)
+    bias = np.nan_to_num((halves.mean(axis=0) - change) / own.keys["metric"].map(INDICES).to_numpy(float))
+    independent = np.maximum(own.value, baseline.value) * (own.scatter + baseline.scatter)
+    error = np.sqrt(np.maximum(halves.var(axis=0, ddof=1), independent) + bias**2)
     margin = stdtrit(degrees, (1 + LEVEL) / 2) * error
     return own.keys.assign(
         value=own.value,

@@ -45,19 +45,22 @@ class Imitation(NamedTuple):
         return _dots(self.users, self.items, user, item)
 
 
-def imitate(log: Log, catalogue: Catalogue, n_users: int, seed: int = 0) -> Imitation:
-    """Fit the model, with each row weighed by its attention. Users and items with no rows get their priors."""
+def imitate(log: Log, catalogue: Catalogue, n_users: int, seed: int = 0, effort: float = 1.0) -> Imitation:
+    """Fit the model, with each row weighed by its attention. Users and items with no rows get their priors.
+
+    Less `effort` takes fewer sweeps over fewer pairs, which is enough for averages over a group.
+    """
     rng = np.random.default_rng([seed, 7])
     weight = np.ones(len(log), np.float32) if log.attention is None else log.attention / log.attention.mean()
     shown = sparse.csr_array((weight, (log.user, log.item)), (n_users, catalogue.n_items), np.float32)
     visits, offers = _periods(log, weight, catalogue, n_users)
-    users = _Posterior(shown, visits, np.zeros(n_users, np.int32))
-    items = _Posterior(shown.T.tocsr(), offers, catalogue.group)
+    users = _Posterior(shown, visits, np.zeros(n_users, np.int32), effort)
+    items = _Posterior(shown.T.tocsr(), offers, catalogue.group, effort)
     items.mean[:, 0] = np.log((items.rows + 0.5) / (offers @ visits.sum(axis=0) + 0.5))
     items.centre[:, 0], items.variance[:] = items.mean[:, 0].mean(), [3.0] + [0.1] * FACTORS
     items.mean[:, 1:] = _leading_directions(shown, rng)
-    with progress("Imitating the system", SWEEPS) as advance:
-        for _ in range(SWEEPS):
+    with progress("Imitating the system", sweeps := round(SWEEPS * effort)) as advance:
+        for _ in range(sweeps):
             users.step(items, rng)
             items.step(users, rng)
             items.learn_prior()
@@ -102,8 +105,8 @@ def _leading_directions(shown: sparse.csr_array, rng: np.random.Generator) -> Fl
 class _Posterior:
     """Of all users, or of all items. A row of `mean` is a bias, then the factors."""
 
-    def __init__(self, shown: sparse.csr_array, periods: Floats, group: Ints) -> None:
-        self.shown, self.periods, self.group = shown, periods, group
+    def __init__(self, shown: sparse.csr_array, periods: Floats, group: Ints, effort: float) -> None:
+        self.shown, self.periods, self.group, self.effort = shown, periods, group, effort
         self.rows = shown.sum(axis=1).astype(float)
         self.mean = np.zeros((len(group), WIDTH), np.float32)
         self.uncertainty = np.zeros_like(self.mean)
@@ -158,7 +161,8 @@ class _Posterior:
 
     def sample(self, against: int, rng: np.random.Generator) -> tuple[Ints, Floats]:
         """A systematic sample in proportion to rows, and how many each of its members stands for."""
-        size = max(LEAST_SAMPLE, max(LEAST_PAIRS, PAIRS_PER_ROW * self.rows.sum()) / against)
+        pairs = self.effort * max(LEAST_PAIRS, PAIRS_PER_ROW * self.rows.sum())
+        size = self.effort * max(LEAST_SAMPLE, pairs / against)
         chance = np.ones(len(self.rows))
         if size < len(chance):
             chance = self.rows + 0.1 * self.rows.mean()

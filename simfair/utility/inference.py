@@ -13,8 +13,8 @@ from simfair.utility.preferences import HIDDEN_SPREAD, Lift, by_exposure
 
 # What the model misses, as standard deviations of a group's log utility. They were set on made-up platforms.
 MISSED_TARGETING = 0.11  # under the sharpest targeting
-MISSED_CORRECTION = 0.35  # of the typical correction that was made for audiences
-MISSED_SLOPE = 0.15
+MISSED_CORRECTION = 0.4  # of the typical correction that was made for audiences
+MISSED_SLOPE = 0.25
 MISSED_EAGERNESS = 0.4  # of the correction for it, as a user's few rows tell only part
 UNSEEN_TARGETING = 0.2  # where users have too few rows to show any
 TELLING_ROWS = 3  # a user with so many more rows than one shows half of how they were targeted

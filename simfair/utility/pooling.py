@@ -24,7 +24,7 @@ class Prior(NamedTuple):
 
 
 NARROW = Prior(0.05, 1)  # for the best guess at each item
-WIDE = Prior(0.2, 4)  # for comparing groups: a few clicks must not prove that they are all alike
+WIDE = Prior(0.25, 6)  # for comparing groups: a few clicks must not prove that they are all alike
 
 
 def sigmoid(logits: Floats) -> Floats:

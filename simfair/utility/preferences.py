@@ -28,9 +28,10 @@ EAGERNESS_VARIANCE, EAGERNESS_WEIGHT = (
 )  # where that variance starts, and with the weight of how many users
 TRAIT_PRECISION = 30.0  # of eagerness's regression on a user's factors
 AUDIENCE_PRIOR = 2.0  # an item's audience starts from this many rows of the one that the imitation expects
-PAIRS, VISITORS = 2**21, (128, 2048)  # all traffic is stood for by about so many pairs, and so many users
+PAIRS, VISITORS = 2**20, (128, 1024)  # all traffic is stood for by about so many pairs, and so many users
 MOST_WORK, USER_WORK = 600_000, 20  # in rows, of which a user costs as much as so many
 MOST_ITEMS = 10_000
+EFFORT = 0.5  # for the lift alone: a third of the time, for a tenth more error
 
 
 class Lift(NamedTuple):
@@ -68,10 +69,10 @@ class Preferences(NamedTuple):
         return self._replace(bias=self.bias + change)
 
 
-def fit_preferences(dataset: Dataset, seed: int = 0) -> Preferences:
+def fit_preferences(dataset: Dataset, seed: int = 0, effort: float = 1.0) -> Preferences:
     """Fit the imitation, and then the clicks, to the whole of `dataset.log`."""
     log, n_items = dataset.log, dataset.catalogue.n_items
-    imitation = imitate(log, dataset.catalogue, dataset.n_users, seed)
+    imitation = imitate(log, dataset.catalogue, dataset.n_users, seed, effort)
     attention = np.ones(len(log), np.float32) if log.attention is None else log.attention
     size = int(np.clip(PAIRS // n_items, *VISITORS))
     visitors = np.sort(log.user)[((np.arange(size) + 0.5) * len(log) / size).astype(int)]
@@ -197,7 +198,9 @@ def fit_lift(dataset: Dataset, seed: int) -> Lift:
     sample = Log(
         code[log.user], item.astype(np.int32)[log.item], log.time, log.click, attention=log.attention
     )
-    lift = fit_preferences(replace(dataset, log=sample, catalogue=few, user_ids=None, random=None), seed).lift
+    lift = fit_preferences(
+        replace(dataset, log=sample, catalogue=few, user_ids=None, random=None), seed, EFFORT
+    ).lift
     shared = np.log(members)  # one item has this much less affinity than the several that it was taken with
     return lift._replace(
         logits=(lift.logits + HIDDEN_SLOPE * lift.targeting * shared)[item],

@@ -95,7 +95,7 @@ def test_a_table_without_users_or_times_from_the_command_line(tmp_path):
         ["$a$", OVER],
     ]
     assert "audiences cannot be corrected" in view(plain).finding
-    assert len(list((tmp_path / "plain" / "figures").glob("*.svg"))) == 4
+    assert len(list((tmp_path / "plain" / "figures").glob("*.svg"))) == 3
     saved = simfair.run(
         *common, f"model={tmp_path / 'saved.npz'}", "report=false", f"hydra.run.dir={tmp_path / 'saved'}"
     )

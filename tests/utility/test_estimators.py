@@ -199,3 +199,16 @@ def test_what_cannot_be_trained_says_why(parts):
 def test_estimators_load_neither_torch_nor_scikit_learn_until_they_train():
     code = "import sys, simfair.utility.estimators; assert not {'torch', 'sklearn'} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("name", ["ctr", "lr", "audience"])
+def test_an_item_is_not_marked_down_for_its_low_positions(name):
+    rng = np.random.default_rng(0)
+    item, user = rng.integers(40, size=80_000), rng.integers(500, size=80_000)
+    true = np.tile(np.linspace(0.1, 0.5, 20), 2)
+    attention = np.where(item < 20, 1, 0.4).astype(np.float32)
+    log = replace(log_of(user, item, rng.random(80_000) < true[item] * attention), attention=attention)
+    random = log_of(user, item, rng.random(80_000) < true[item])
+    data = dataset_of(log, np.arange(40) // 20, random)
+    estimate = fit_estimator(name, replace(data, log=random)).estimate(log, data.catalogue, 500)
+    assert estimate[20:].mean() == pytest.approx(estimate[:20].mean(), rel=0.08)

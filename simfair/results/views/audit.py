@@ -1,7 +1,6 @@
 """The audit's answer, then Table 7 and Figures 2 and 3 of Wang et al."""
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,6 @@ import pandas as pd
 from simfair.metrics.intervals import LEVEL
 from simfair.metrics.shares import UNDER
 from simfair.results.figures import audit as figures
-from simfair.results.figures.utility import against_target
 from simfair.results.result import Result
 from simfair.results.text import between, figure, named, percent
 from simfair.results.view import Chart, Table, View
@@ -18,7 +16,7 @@ from simfair.results.views import audit_slices
 from simfair.results.views.findings import ONE_GROUP
 
 NAMED, LISTED = 5, 15  # groups in the finding, and rows in a table of the worst
-MOST_GROUPS, MOST_POINTS, BINS = 50, 2000, 10  # in a figure
+MOST_GROUPS, BINS = 50, 10  # in a figure
 HEADERS = {
     "exposures": "Exposures",
     "observed_utility": "Observed CTR",
@@ -181,7 +179,6 @@ def _of_items(items: pd.DataFrame, kept: pd.DataFrame, which: str) -> list[Chart
     )
     if "fair_utility" not in items:
         return [spread]
-    points = kept[["fair_utility", "observed_utility"]].iloc[:: -(-len(kept) // MOST_POINTS)]
     return [
         spread,
         Chart(
@@ -190,13 +187,6 @@ def _of_items(items: pd.DataFrame, kept: pd.DataFrame, which: str) -> list[Chart
             _bins(kept),
             figures.utility_by_exposure,
             f"Medians and quartiles of {which}, in bins of equal size.",
-        ),
-        Chart(
-            "observed_against_fair",
-            "Observed against fair utility",
-            points,
-            partial(against_target, target="fair utility"),
-            f"A point is an item; {len(points):,} are shown.",
         ),
     ]
 
