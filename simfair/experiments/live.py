@@ -1,6 +1,6 @@
 """Compare policies that answer each request, while users react and the recommender retrains."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import deepcopy
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 from simfair.data.load import reload
 from simfair.data.log import Dataset
 from simfair.errors import SimfairError
-from simfair.experiments.arms import Arm, Tables, arms, over_seeds, run_arms
+from simfair.experiments.arms import Arm, Simulator, Tables, arms, over_seeds, run_arms
 from simfair.experiments.trials import Inputs, read
 from simfair.live.measures import METRICS
 from simfair.live.platform import Platform
@@ -86,18 +86,25 @@ class Live:
         ] * sampled
 
 
-def run(settings: Schema, inputs: Inputs, simulator: type[Live] = Live) -> Result:
-    compared, parts, notes = arms(settings.compared, settings), list[Tables](), []
+def run(
+    settings: Schema,
+    inputs: Inputs,
+    compared: Sequence[Arm] = (),
+    around: Callable[[Live], Simulator] = lambda live: live,
+    more: Sequence[str] = (),
+) -> Result:
+    """An experiment that builds on this gives its own arms, a simulator `around` each seed's, and its `more` tables."""
+    compared, parts, notes = compared or arms(settings.compared, settings), list[Tables](), []
     recorded = settings.exposures and len(compared) * settings.planned <= MOST_ROWS
     if settings.exposures and not recorded:
         notes.append(
             f"Left out exposures.parquet, which would pass {MOST_ROWS:,} rows. Run fewer strategies at once."
         )
     with progress("Simulating", len(compared) * settings.repeats) as advance:
-        for live in simulators(settings, inputs.dataset, simulator):
+        for live in simulators(settings, inputs.dataset):
             first = live.seed == settings.seed
-            wanted = ["summary", "snapshots", "groups"] + ["exposures"] * (first and recorded)
-            parts.append(run_arms(live, compared, wanted, advance) | (live.fit() if first else {}))
+            wanted = ["summary", "snapshots", "groups", *more] + ["exposures"] * (first and recorded)
+            parts.append(run_arms(around(live), compared, wanted, advance) | (live.fit() if first else {}))
             if first:
                 facts, notes = live.facts(), live.notes() + notes
     tables = over_seeds(parts)
@@ -113,6 +120,6 @@ def run(settings: Schema, inputs: Inputs, simulator: type[Live] = Live) -> Resul
     )
 
 
-def simulators(settings: Schema, first: Dataset, simulator: type[Live] = Live) -> Iterator[Live]:
+def simulators(settings: Schema, first: Dataset) -> Iterator[Live]:
     for seed in settings.seeds:
-        yield simulator(settings, reload(settings.data, first, settings.seed, seed), seed)
+        yield Live(settings, reload(settings.data, first, settings.seed, seed), seed)
