@@ -66,7 +66,7 @@ class Providers:
         return (self.joined <= hour) & (hour < self.left)
 
     def offering(self) -> Bools:
-        return self.catalogue.totals(self.catalogue.item_ids.isin(self.platform.items)) > 0
+        return self.catalogue.totals(self.platform.on_offer) > 0
 
     def withhold(self, items: Ints) -> None:
         self.published[items] = False

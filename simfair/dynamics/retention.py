@@ -66,7 +66,7 @@ def _requests_expected(providers: Providers) -> float:
     platform, record, now = providers.platform, providers.platform.record, providers.platform.env.now
     hours = now + providers.hours * np.array([-1, 0, 1])
     first, start, stop = np.searchsorted(record.traffic.time, hours * HOUR)
-    present = platform.world.user_ids.isin(platform.users)[record.traffic.user[first:stop]]
+    present = platform.present[record.traffic.user[first:stop]]
     lately, coming = present[: start - first], present[start - first :].sum()
     if now + providers.hours > platform.hours:  # the run ends first, and the pace must not change for that
         coming *= providers.hours / (platform.hours - now)

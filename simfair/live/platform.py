@@ -218,6 +218,16 @@ class Platform:
         """The ids of the users who have not been removed."""
         return self.world.user_ids[self._users.present]
 
+    @property
+    def on_offer(self) -> Bools:
+        """`items` as a mask over the world's, which is quicker to work with."""
+        return self._items.present.copy()
+
+    @property
+    def present(self) -> Bools:
+        """The same for `users`."""
+        return self._users.present.copy()
+
     def exposure(self, group: Any = None) -> Any:
         """The group's exposure so far, weighted by position. With no group, a Series of all."""
         return self._by_group(self._flush().books.exposure, group)
