@@ -16,6 +16,7 @@ from simfair.errors import SimfairError
 from simfair.serving import merit as merits
 from simfair.serving.inventory import first_fault
 from simfair.strategies.base import Strategy
+from simfair.strategies.grouped import for_slates
 from simfair.strategies.guarantee import Guarantee, Requirement
 from simfair.strategies.slate import EMPTY, Setup, SlateStrategy, Stream
 
@@ -99,7 +100,7 @@ def rerank(
     shown = found.shown(
         ranker.rank_all(found.setup(found.merit(merit), attention, horizon, seed), found.stream)
     )
-    short = shortfalls_of(ranker, found.catalogue.group_names)
+    short = shortfalls_of(ranker, found.catalogue.group_names, ever=True)
     shown.attrs["shortfalls"] = short.reset_index().to_dict("records")
     if (short["met"] < 0.99).any():
         warnings.warn(described(short), stacklevel=2)
@@ -107,16 +108,16 @@ def rerank(
 
 
 def slate_strategy(strategy: Any) -> SlateStrategy:
-    if not isinstance(strategy, SlateStrategy):
+    if not isinstance(strategy, Strategy):
         raise SimfairError(
             f"strategy is {strategy!r}. Give one such as simfair.strategies.Guarantee(floor=0.8)."
         )
-    return strategy
+    return for_slates(strategy)
 
 
-def shortfalls_of(strategy: SlateStrategy, labels: pd.Index) -> pd.DataFrame:
+def shortfalls_of(strategy: SlateStrategy, labels: pd.Index, ever: bool = False) -> pd.DataFrame:
     """By group, worst first."""
-    short = strategy.shortfalls() if isinstance(strategy, Requirement) else {}
+    short = strategy.shortfalls(ever) if isinstance(strategy, Requirement) else {}
     table = pd.DataFrame(short.values(), labels[list(short)].rename("group"), ["met", "cause"])
     return table.astype({"met": float}).sort_values("met", kind="stable")
 

@@ -10,15 +10,16 @@ import numpy as np
 
 from simfair.arrays import Floats, Ints
 from simfair.errors import SimfairError, suggest
-from simfair.strategies import pacing
+from simfair.strategies import filling, pacing
 from simfair.strategies.base import parameter
+from simfair.strategies.ledger import ABSENT, CAPPED, CROWDED, SCARCE, SLACK, Facts, Ledger
 from simfair.strategies.slate import Request, Setup, SlateStrategy, Stream
 
 CAUSES = {
-    pacing.ABSENT: "it had no candidates",
-    pacing.SCARCE: "it had too few candidates",
-    pacing.CROWDED: "other groups needed the same slots",
-    pacing.CAPPED: "max_loss kept its candidates out",
+    ABSENT: "it had no candidates",
+    SCARCE: "it had too few candidates",
+    CROWDED: "other groups needed the same slots",
+    CAPPED: "max_loss kept its candidates out",
 }
 
 
@@ -62,8 +63,8 @@ class Requirement(SlateStrategy):
             amounts[codes[str(label)]] = amount
         return amounts
 
-    def shortfalls(self) -> dict[int, tuple[float, str]]:
-        """The groups that fell short in the last horizon: the share of their due that they had, and why."""
+    def shortfalls(self, ever: bool = False) -> dict[int, tuple[float, str]]:
+        """The groups that fell short in the last horizon, or `ever`: the share of their due that they had, and why."""
         raise NotImplementedError
 
 
@@ -78,10 +79,10 @@ class Guarantee(Requirement):
     max_loss: float | None = parameter(None)
 
     def start(self, setup: Setup) -> None:
-        self.facts = pacing.Facts(
+        self.facts = Facts(
             np.asarray(setup.attention, np.float64), setup.exposure, setup.merit, setup.merit_now
         )
-        self.ledger = pacing.Ledger.empty(setup.n_groups)
+        self.ledger = Ledger.empty(setup.n_groups)
         self.ledger.accounts["minimum"] = self.minimums(setup) if self.minimum else 0
         books = self.ledger.books
         books["floor"], books["ceiling"] = self.floor, self.ceiling or inf
@@ -93,7 +94,7 @@ class Guarantee(Requirement):
         if not request.slate:
             self.elapse(1)
             return np.zeros(0, np.int64)
-        return pacing.rank(request.scores, request.groups, request.slate, self.ledger, self.facts)
+        return filling.rank(request.scores, request.groups, request.slate, self.ledger, self.facts)
 
     def ranked(self, request: Request) -> Ints:
         return self.rank(request) if type(self).rank is Guarantee.rank else super().ranked(request)
@@ -103,8 +104,13 @@ class Guarantee(Requirement):
             return super().rank_all(setup, stream)
         self.start(setup)
         slates = stream.empty_slates(len(setup.attention))
-        pacing.rank_all(stream, self.ledger, self.facts, slates)
+        filling.rank_all(stream, self.ledger, self.facts, slates, int(np.diff(stream.starts).max(initial=0)))
         return slates
+
+    @property
+    def fallbacks(self) -> int:  # type: ignore[override]
+        """The slates that `max_loss` changed."""
+        return int(self.ledger.books["fallbacks"][0])
 
     def elapse(self, requests: int) -> None:
         pacing.catch_up(self.ledger, self.facts, float(requests))
@@ -115,15 +121,13 @@ class Guarantee(Requirement):
             pacing.review(g, ledger, self.facts)
         return ledger.quotes["price"].copy()
 
-    def shortfalls(self) -> dict[int, tuple[float, str]]:
+    def shortfalls(self, ever: bool = False) -> dict[int, tuple[float, str]]:
         accounts = self._up_to_date().accounts
-        met, cause = accounts["met"], accounts["cause"]
-        return {
-            g: (float(met[g]), CAUSES[int(cause[g])]) for g in np.flatnonzero(met < 1 - pacing.SLACK).tolist()
-        }
+        met, cause = accounts["worst" if ever else "met"], accounts["cause"]
+        return {g: (float(met[g]), CAUSES[int(cause[g])]) for g in np.flatnonzero(met < 1 - SLACK).tolist()}
 
-    def _up_to_date(self) -> pacing.Ledger:
+    def _up_to_date(self) -> Ledger:
         """A copy, so that a question changes no slate."""
-        ledger = pacing.Ledger(*(part.copy() for part in self.ledger))
+        ledger = Ledger(*(part.copy() for part in self.ledger))
         pacing.catch_up(ledger, self.facts, 0.0)
         return ledger

@@ -8,7 +8,7 @@ from simfair.arrays import Floats, Ints
 from simfair.strategies import hindsight
 from simfair.strategies.batch import BatchStrategy
 from simfair.strategies.guarantee import CAUSES, Requirement
-from simfair.strategies.pacing import ABSENT, CROWDED, SCARCE, SLACK
+from simfair.strategies.ledger import ABSENT, CROWDED, SCARCE, SLACK
 from simfair.strategies.slate import EMPTY, Setup, Stream
 
 
@@ -44,13 +44,15 @@ class Optimum(Requirement, BatchStrategy):
             slates[first : first + horizon] = np.where(own == EMPTY, EMPTY, own + stream.starts[first])
             self.bound += bound
             exposure = hindsight.exposure_of(part, own, attention, setup.n_groups)
-            self._short = _causes(part, own, exposure, lower)
+            for g, short in _causes(part, own, exposure, lower).items():
+                self._short[g] = min(short, self._short.get(g, short))
 
     def boosts(self) -> Floats:
         """The dual prices of the last horizon."""
         return self.prices
 
-    def shortfalls(self) -> dict[int, tuple[float, str]]:
+    def shortfalls(self, ever: bool = False) -> dict[int, tuple[float, str]]:
+        """Of any horizon."""
         return self._short
 
 
