@@ -2,9 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
+
+from simfair.errors import SimfairError
+
+if TYPE_CHECKING:
+    from simfair.serving.reranker import Reranker
+
+RERANKER = "reranker.json"
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +26,15 @@ class Result:
     arrays: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)  # each stored as <name>.npz
     files: Mapping[str, str] = field(default_factory=dict)  # other files, as text by name
     procedure: str | None = None  # whose view shows it
+
+    @cached_property
+    def reranker(self) -> "Reranker":
+        """The one that the run chose, ready to rank."""
+        from simfair.serving.reranker import Reranker
+
+        if RERANKER not in self.files:
+            raise SimfairError("This result has no re-ranker. `plan` gives one for any floor=.")
+        return Reranker.from_json(self.files[RERANKER])
 
     def _repr_html_(self) -> str | None:
         """A notebook shows what the terminal would."""

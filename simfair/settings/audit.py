@@ -37,9 +37,9 @@ class Options(Settings):
         return self
 
 
-def options(**given: Any) -> Options:
+def options(kind: type[Settings] = Options, /, **given: Any) -> Any:
     try:
-        return Options(**given)
+        return kind(**given)
     except ValidationError as error:
         first = error.errors()[0]
         cause = (

@@ -42,17 +42,17 @@ def view(result: Result) -> View:
     which = f"the {len(kept):,} items with {facts['min_exposures']:,} or more exposures"
     which = which if len(kept) < len(items) else f"all {len(items):,} items"
     under = groups[groups["verdict"] == UNDER]
-    answer, charts = _answer(groups, under), [_ratios(groups), *_of_items(items, kept, which)]
+    answer, charts = answer_of(groups, under), [ratios_chart(groups), *_of_items(items, kept, which)]
     tables = [_groups(groups, facts), _statistics(result.tables["statistics"], which, facts)]
     if under["cause"].any():
         tables[1:1] = [_causes(under, facts), _owed(items[items["group"].isin(under["group"])])]
     if facts["by"]:
         answer = f"{audit_slices.finding(result)} Over the whole log: {answer}"
         charts, tables = [*audit_slices.charts(result), *charts], [*audit_slices.tables(result), *tables]
-    return View(f"Exposure audit of {facts['data']}", " ".join([answer, *_caveats(facts)]), tables, charts)
+    return View(f"Exposure audit of {facts['data']}", " ".join([answer, *caveats_of(facts)]), tables, charts)
 
 
-def _answer(groups: pd.DataFrame, under: pd.DataFrame) -> str:
+def answer_of(groups: pd.DataFrame, under: pd.DataFrame) -> str:
     if (n := len(groups)) == 1:
         return ONE_GROUP
     if under.empty:
@@ -64,26 +64,26 @@ def _answer(groups: pd.DataFrame, under: pd.DataFrame) -> str:
         )
     count = f"{len(under):,} of the {n:,} groups {'is' if len(under) == 1 else 'are'} under-exposed"
     if under["chance_low"].isna().all():
-        return f"{count}. {_worst(under)}"
+        return f"{count}. {worst_of(under)}"
     beyond = under[under["ratio"] < under["chance_low"]]
     if beyond.empty:
         return (
             f"{count}, but no more than random sets of as many items are: "
-            f"it is items that are treated unevenly, whatever their group. {_worst(under)}"
+            f"it is items that are treated unevenly, whatever their group. {worst_of(under)}"
         )
     which = "" if len(beyond) == len(under) else f"{len(beyond):,} of them "
     by_lot = round(n * (1 - LEVEL) / 2)
     chance = f" (chance alone puts about {by_lot:,} there)" if 3 * by_lot >= len(beyond) else ""
-    return f"{count}, {which}further than random sets of as many items fall{chance}. {_worst(beyond)}"
+    return f"{count}, {which}further than random sets of as many items fall{chance}. {worst_of(beyond)}"
 
 
-def _worst(under: pd.DataFrame) -> str:
+def worst_of(under: pd.DataFrame) -> str:
     worst = ", ".join(f"{named(row.group)} {percent(row.ratio)}" for row in under.head(NAMED).itertuples())
     lead = "It gets" if len(under) == 1 else "They get" if len(under) <= NAMED else f"The worst {NAMED} get"
     return f"{lead} this much of the exposure merited: {worst}."
 
 
-def _caveats(facts: Mapping[str, Any]) -> list[str]:
+def caveats_of(facts: Mapping[str, Any]) -> list[str]:
     """What merit rests on, and only such doubts as could change the finding."""
     caveats = [GIVEN.get(facts["basis"]) or _basis(facts)]
     if facts["attention"] == "default":
@@ -161,7 +161,7 @@ def _owed(items: pd.DataFrame) -> Table:
     return Table("Items most owed", pd.DataFrame(cells), "Of the under-exposed groups.", terminal=False)
 
 
-def _ratios(groups: pd.DataFrame) -> Chart:
+def ratios_chart(groups: pd.DataFrame) -> Chart:
     groups, end = groups.dropna(subset="ratio"), MOST_GROUPS // 2
     many = len(groups) > MOST_GROUPS
     return Chart(
