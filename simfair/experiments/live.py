@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from copy import deepcopy
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,9 @@ from simfair.metrics.accuracy import auc, calibration, rates
 from simfair.progress import progress
 from simfair.results.result import Result
 from simfair.settings.live import Schema
+from simfair.twin.backtest import Backtest, backtest
+from simfair.twin.model import obstacle
+from simfair.twin.platform import TwinWorld
 from simfair.utility.estimators import prepare
 
 __all__ = ["read", "run"]
@@ -33,7 +37,8 @@ class Live:
     def __init__(self, settings: Schema, dataset: Dataset, seed: int) -> None:
         self.settings, self.dataset, self.seed = settings, dataset, seed
         self.together = 1 if settings.trains_a_network else AT_ONCE // settings.planned  # torch has one seed
-        self.world = FittedWorld(dataset, settings.users, seed)
+        self.is_twin = settings.wants_twin and not (settings.recommender is None and obstacle(dataset))
+        self.world: Any = (TwinWorld if self.is_twin else FittedWorld)(dataset, settings.users, seed)
         self._utilities: dict[str, Any] = {"none": "observed", "observed": "observed", "fair": "fair"}
         if (utility := settings.utility).name == "predicted":
             trained = utility.estimator != "audience" and not utility.model
@@ -54,6 +59,10 @@ class Live:
             "utility": self._utilities[arm.source],
             **settings.conditions,
         }
+        if self.is_twin:
+            given = {key: value for key, value in given.items() if key not in settings.unset} | {
+                "recommender": "logged"
+            }
         return Platform(self.world, deepcopy(arm.strategy), seed=self.seed, **given | changes)
 
     def run(self, arm: Arm, wanted: Collection[str]) -> Tables:
@@ -61,14 +70,20 @@ class Live:
 
     def fit(self) -> Tables:
         """The world against the rows held out of its fit."""
+        if self.is_twin:
+            return {"backtest": self._backtest.groups}
         held_out = self.world.held_out
         by_group = rates(held_out, held_out["group"])
         by_group["group"] = self.world.catalogue.group_names[by_group["group"]]
         return {"fit_calibration": calibration(held_out), "fit_groups": by_group}
 
+    @cached_property
+    def _backtest(self) -> Backtest:
+        return backtest(self.world.twin.dataset, self.seed)
+
     def facts(self) -> dict[str, Any]:
-        area = auc(self.world.held_out)
-        return {
+        area = np.nan if self.is_twin else auc(self.world.held_out)
+        facts = {
             "data": self.dataset.name,
             "recommender": self.settings.recommender_title,
             "users": len(self.world.activity),
@@ -77,13 +92,23 @@ class Live:
             "metrics": list(self.settings.own_metrics),
             **self.settings.model_dump(include={"requests", "slate", "repeats", "churn"}),
         }
+        if self.is_twin:
+            facts |= {"recommender": "the logged system's twin", "backtest": self._backtest.facts}
+            facts["slate"] = (
+                len(self.world.twin.system.attention) if "slate" in self.settings.unset else facts["slate"]
+            )
+        return facts
 
     def notes(self) -> list[str]:
         most, n = self.settings.users, self.dataset.n_users
-        sampled = len(self.world.activity) == most != n
-        return [*self.dataset.notes] + [
-            f"Simulated {most or n:,} of the {n:,} users. users=null takes all."
-        ] * sampled
+        notes = [*(self.world.twin if self.is_twin else self).dataset.notes]
+        if len(self.world.activity) == most != n or (self.is_twin and (most or n) < n):
+            notes.append(f"Simulated {len(self.world.activity):,} of the {n:,} users. users=null takes all.")
+        if self.settings.wants_twin and not self.is_twin:
+            notes.append(
+                f"The factor model recommends, as the log cannot support a twin: {obstacle(self.dataset)}"
+            )
+        return notes
 
 
 def run(

@@ -20,7 +20,7 @@ from simfair.live.recommenders import recommender_for
 from simfair.live.record import Delivered, Record, Roster, code_of, earnings
 from simfair.live.server import ARRIVAL, EVENTS, EXPIRY, FEEDBACK, REQUEST, SHOWN, STALE, Server
 from simfair.live.traffic import DAY, HOUR, Streams, draw_history, draw_lives, draw_traffic
-from simfair.live.world import World, numbers, shares
+from simfair.live.world import World, numbers, shares, twin_of
 from simfair.metrics.intervals import NO_UTILITY
 from simfair.results.result import Result
 from simfair.settings.platform import Conditions
@@ -55,6 +55,11 @@ class Platform:
         seed: int = 0,
         **settings: Any,
     ) -> None:
+        if isinstance(recommender, str) and recommender == "logged":
+            world = twin_of(world)
+            recommender, attention, traffic, lives, settings = world.as_logged(
+                attention, traffic, lives, settings
+            )  # type: ignore[attr-defined]
         if attention is not None:
             settings.setdefault("slate", np.size(attention))
         given, catalogue = Conditions.of(settings), world.catalogue

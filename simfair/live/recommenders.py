@@ -37,7 +37,7 @@ def recommender_for(given: Any, world: World, conditions: Conditions) -> Any:
     if isinstance(given, str):
         if given != "oracle":
             raise SimfairError(
-                f"There is no recommender {given!r}. Give 'oracle', a matrix of scores or an object."
+                f"There is no recommender {given!r}. Give 'logged', 'oracle', a matrix of scores or an object."
             )
         return Oracle(world)
     if hasattr(given, "model_dump"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -11,6 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from simfair.arrays import Floats, Ints
+from simfair.data.attention import attend
 from simfair.data.log import Catalogue, Dataset, Log
 from simfair.errors import SimfairError
 from simfair.utility.factors import FactorModel, Factors, blocks, chance
@@ -64,7 +66,7 @@ class FittedWorld(World):
     def __init__(self, dataset: Dataset, most_users: int | None, seed: int) -> None:
         dataset.require("The live simulation", users=True)
         assert dataset.user_ids is not None
-        rng = np.random.default_rng([seed, 3])
+        self._source, rng = (dataset, most_users, seed), np.random.default_rng([seed, 3])
         self.catalogue, code = _by_group(dataset.catalogue)
         log = _every_row(dataset, code)
         held = _held_out(log, rng)
@@ -87,6 +89,20 @@ class FittedWorld(World):
 
     def chances(self, users: Ints) -> Floats:
         return chance(self.factors.logits(users))
+
+    @cached_property
+    def twin_world(self) -> Any:
+        from simfair.twin.platform import TwinWorld
+
+        dataset, most_users, seed = self._source
+        return TwinWorld(dataset if dataset.attention else attend(dataset), most_users, seed)
+
+
+def twin_of(world: Any) -> Any:
+    """The logged system has its own users, who click as they did for it."""
+    if not hasattr(world := getattr(world, "twin_world", world), "as_logged"):
+        raise SimfairError("recommender='logged' imitates a log. Give a world from World.fit(log, items).")
+    return world
 
 
 class Appeal(NamedTuple):

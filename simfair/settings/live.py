@@ -15,6 +15,15 @@ from simfair.strategies import PD
 from simfair.strategies.registry import construct, load
 
 WARMUP = 0.03
+OWN_LOGS = ("table", "recbole", "mind")
+UNLESS_LOGGED = {  # the twin takes these from the log
+    "days": 14,
+    "session_requests": 3,
+    "slate": 10,
+    "position_decay": 1,
+    "new_items": 0.2,
+    "expiring_items": 0.2,
+}
 CLICK_MODELS = ("position", "cascade")
 
 
@@ -61,6 +70,19 @@ class Schema(ComparisonSettings, Conditions):
     users: PositiveInt | None
     click_model: Entry
     metrics: list[Entry] = []  # noqa: RUF012 (pydantic copies it)
+    unset: tuple[str, ...] = ()  # the keys of UNLESS_LOGGED that were null
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill(cls, given: Any) -> Any:
+        filled = {key: value for key, value in UNLESS_LOGGED.items() if given.get(key) is None}
+        return {"unset": tuple(filled), **given, **filled}
+
+    @property
+    def wants_twin(self) -> bool:
+        if self.recommender is None:
+            return self.data.name in OWN_LOGS
+        return self.recommender == LiveRecommender(name="logged")
 
     @property
     def conditions(self) -> dict[str, Any]:
@@ -84,7 +106,7 @@ class Schema(ComparisonSettings, Conditions):
         if isinstance(self.recommender, OwnRecommender):
             return self.recommender.target
         if isinstance(self.recommender, LiveRecommender):
-            return {"oracle": "the oracle", "logged": "the logged system's twin"}.get(self.recommender.name)
+            return "the oracle" if self.recommender.name == "oracle" else None
         return title(self.recommender)
 
     def new_click_model(self) -> Any:

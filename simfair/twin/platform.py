@@ -6,59 +6,67 @@ from typing import Any
 import numpy as np
 
 from simfair.arrays import Floats, Ints
-from simfair.data.log import Catalogue, Log
+from simfair.data.log import Catalogue, Dataset, Log
 from simfair.metrics.shares import share
+from simfair.settings.platform import Conditions
 from simfair.twin.model import Twin, chance
 from simfair.twin.trials import DAY
+from simfair.utility.heavy import cap_users
 
-MOST_USERS = 4000
 UNTIMED_DAYS, MOST_DAYS = 14.0, 3650.0
 TRAFFIC_BINS = 512
-
-
-def platform_arguments(twin: Twin, days: float | None = None, users: int | None = None) -> dict[str, Any]:
-    """For `Platform(strategy=..., **arguments)`. The run covers the log's span of time, stretched to any `days`."""
-    dataset, retrieval = twin.dataset, twin.system.retrieval
-    time = dataset.log.time
-    if not (dataset.timed and time[-1] > time[0]):
-        time, days = np.arange(len(time), dtype=float), days or UNTIMED_DAYS
-    days = days or float(np.clip((time[-1] - time[0]) / DAY, 1, MOST_DAYS))
-    seconds = (time - time[0]) / (time[-1] - time[0]) * days * DAY  # of the run, by row
-    hours = np.append(seconds / 3600, np.inf)
-    world = TwinWorld(twin, users or MOST_USERS)
-    return {
-        "world": world,
-        "recommender": Logged(twin, world.codes, seconds),
-        "utility": twin.utility,
-        "attention": twin.system.attention,
-        "traffic": np.histogram(seconds, TRAFFIC_BINS)[0],
-        "lives": (hours[retrieval.first], hours[retrieval.end]),
-        "days": days,
-        "session_requests": 1,
-        "history": 0,
-        "no_repeat": 0,
-    }
 
 
 class TwinWorld:
     """Of a log with more than `most_users`, some stand for all: evenly spaced by eagerness, and weighed by traffic."""
 
-    def __init__(self, twin: Twin, most_users: int) -> None:
-        dataset, self._twin = twin.dataset, twin
+    def __init__(self, dataset: Dataset, most_users: int | None, seed: int) -> None:
+        self.twin = twin = Twin(cap_users(dataset), seed)
+        log = twin.dataset.log
         assert dataset.user_ids is not None
-        rows = np.bincount(dataset.log.user, minlength=dataset.n_users)
-        if np.count_nonzero(rows) > most_users:
+        rows = np.bincount(log.user, minlength=dataset.n_users)
+        if most_users and np.count_nonzero(rows) > most_users:
             order = np.argsort(twin.preferences.eagerness)
             marks = (np.arange(most_users) + 0.5) / most_users
-            rows = np.bincount(order[np.searchsorted(np.cumsum(share(rows[order])), marks)])
-        self.codes = np.flatnonzero(rows)
+            rows = np.bincount(
+                order[np.searchsorted(np.cumsum(share(rows[order])), marks)], minlength=len(rows)
+            )
+        self.codes = np.flatnonzero(rows).astype(np.int32)
         self.user_ids, self.activity = dataset.user_ids[self.codes], share(rows[self.codes])
         self.catalogue = replace(dataset.catalogue, upload=None, expires=None)
+        kept = log.take(np.flatnonzero(rows[log.user]))
+        self.met = np.searchsorted(self.codes, kept.user).astype(np.int32), kept.item
         self._insight = twin.insight[self.catalogue.group].astype(np.float32)
 
     def chances(self, users: Ints) -> Floats:
-        twin, codes = self._twin, self.codes[users]
+        twin, codes = self.twin, self.codes[users]
         return chance(twin.preferences.logits(codes), twin.system.quirk_rows(codes), self._insight)
+
+    def as_logged(
+        self, attention: Any, traffic: Any, lives: Any, settings: dict[str, Any]
+    ) -> tuple[Any, ...]:
+        """The recommender, then these arguments of a `Platform`, with the log's in place of any not given.
+
+        The run covers the log's span of time, stretched to any `days`.
+        """
+        system, time, days = self.twin.system, self.twin.dataset.log.time, UNTIMED_DAYS
+        if self.twin.dataset.timed and time[-1] > time[0]:
+            days = float(np.clip((time[-1] - time[0]) / DAY, 1, MOST_DAYS))
+        else:
+            time = np.arange(len(time), dtype=float)
+        if attention is None and "position_decay" not in settings:
+            attention = system.attention if settings.get("slate") in (None, len(system.attention)) else None
+        slate = len(system.attention) if attention is None else np.size(attention)
+        logged = {"days": days, "slate": slate, "session_requests": 1}
+        settings = logged | settings | {"no_repeat": settings.get("no_repeat") or 0}
+        seconds = (
+            (time - time[0]) / (time[-1] - time[0]) * Conditions.of(settings).days * DAY
+        )  # of the run, by row
+        if lives is None and not {"new_items", "expiring_items"} & {*settings}:
+            hours = np.append(seconds / 3600, np.inf)
+            lives = hours[system.retrieval.first], hours[system.retrieval.end]
+        traffic = np.histogram(seconds, TRAFFIC_BINS)[0] if traffic is None else traffic
+        return Logged(self.twin, self.codes, seconds), attention, traffic, lives, settings
 
 
 class Logged:
@@ -88,7 +96,7 @@ class Logged:
 
     def scores(self, users: Ints, now: float) -> Floats:
         twin, rows = self._twin, np.full(len(users), self._row(now))
-        requests = twin.system.requests(self._codes[users].astype(np.int32), rows, self._retrieval, self._rng)
+        requests = twin.system.requests(self._codes[users], rows, self._retrieval, self._rng)
         stream, scores = (
             twin.scored(requests, self._lessons),
             np.zeros((len(users), len(twin.utility)), np.float32),
