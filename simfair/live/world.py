@@ -12,7 +12,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from simfair.arrays import Floats, Ints
-from simfair.data.attention import attend
 from simfair.data.log import Catalogue, Dataset, Log
 from simfair.errors import SimfairError
 from simfair.utility.factors import FactorModel, Factors, blocks, chance
@@ -51,9 +50,9 @@ class World:
         log: pd.DataFrame, items: pd.DataFrame | pd.Series, users: int | None = None, seed: int = 0
     ) -> FittedWorld:
         """A world like the log, with its ids. `users` keeps at most so many, drawn at random."""
-        from simfair.data.frames import from_frames
+        from simfair.data.table import read_dataset
 
-        return FittedWorld(from_frames(log, items, users=True)[0], users, seed)
+        return FittedWorld(read_dataset(log, items), users, seed)
 
 
 class FittedWorld(World):
@@ -94,8 +93,7 @@ class FittedWorld(World):
     def twin_world(self) -> Any:
         from simfair.twin.platform import TwinWorld
 
-        dataset, most_users, seed = self._source
-        return TwinWorld(dataset if dataset.attention else attend(dataset), most_users, seed)
+        return TwinWorld(*self._source)
 
 
 def twin_of(world: Any) -> Any:

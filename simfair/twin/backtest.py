@@ -72,6 +72,7 @@ def backtest(dataset: Dataset, seed: int = 0, candidates: int | None = None) -> 
         "verdict": next(
             (name for name, limits in LIMITS.items() if np.less_equal(errors, limits).all()), FAILED
         ),
+        "limits": list(LIMITS[PASSED]),
         "timed": dataset.timed,
         "earlier_rows": len(earlier.log),
         "later_rows": len(later.log),

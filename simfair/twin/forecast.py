@@ -13,7 +13,7 @@ from simfair.twin.model import Twin
 # Standard deviations of what a log leaves open. The last three were set on made-up platforms.
 LIFT_DOUBT = 0.35  # of how much better the system does than chance, in logits, with no random exposures
 CTR_DOUBT = 0.5  # of the log CTR of a group with no clicks
-PER_MOVED = 0.04  # of the cost, for each unit of exposure that is moved
+PER_MOVED = 0.06  # of the cost, for each unit of exposure that is moved
 PER_COST = 0.15
 LEAST_DOUBT = 0.001
 
@@ -67,7 +67,6 @@ class Forecaster:
             PER_COST * cost,
             LEAST_DOUBT,
         )
-        self.errors = errors
         changed = (slates != twin.slates).any(axis=1).mean()
         return Forecast(floor, cost, float(np.linalg.norm(errors)), exposure, clicks / before, changed)
 

@@ -7,6 +7,7 @@ from simfair.results.views import view_of
 from tests.platforms import made_up
 
 SMALL = {"rows": 60_000, "users": 600, "items": 200, "groups": 5, "ctr": 0.1}
+COSTLY = {**SMALL, "group_spread": 1.2}
 
 
 @pytest.fixture(autouse=True)
@@ -16,7 +17,7 @@ def _fewer_requests(monkeypatch):
 
 @pytest.fixture(scope="module")
 def platform():
-    return made_up("sharp", 4, group_spread=0.5, **SMALL)
+    return made_up("sharp", 4, **COSTLY)
 
 
 def chosen(result):
@@ -29,7 +30,7 @@ def finding(result):
 
 
 def test_the_forecast_comes_true_and_the_floor_holds():
-    platform = made_up("sharp", 4, group_spread=0.5, random_rows=30_000, **SMALL)
+    platform = made_up("sharp", 4, random_rows=30_000, **COSTLY)
     result = simfair.plan(platform.log, platform.items, platform.random, weeks=2)
     truth, row = platform.ship(result.reranker.rank, 15_000), chosen(result)
     assert platform.ratios.min() < 0.4
@@ -130,7 +131,7 @@ def test_the_command_writes_a_report_whose_code_runs(files, tmp_path, monkeypatc
     assert {"floor", "cost", "cost_low", "cost_high", "worst_ratio", "chosen"} <= {
         *pd.read_csv("summary.csv")
     }
-    names = {"your_model": lambda user: (list(range(50)), np.linspace(0.3, 0.1, 50))}
+    names = {"your_model": lambda user: ([*map(str, range(50))], np.linspace(0.3, 0.1, 50))}
     exec(sections[4].code, names)
     assert len(set(names["slate"]("a user"))) == 5
 

@@ -16,12 +16,14 @@ def backtest_finding(facts: Mapping[str, Any]) -> str:
     """Of a backtest's own facts."""
     if facts["verdict"] not in VERDICTS:
         return "The log is too short for a backtest of the twin."
+    misplaced, ctr = facts["limits"]
     fitted, rest = ("the first", "the next") if facts["timed"] else ("a random", "another")
     return (
         f"The twin {VERDICTS[facts['verdict']]} its backtest. Fitted to {fitted} {facts['earlier_rows']:,} rows, it "
         f"simulated {rest} {facts['later_rows']:,}. It gave a click rate of {facts['ctr_twin']:.1%}, and the real one "
         f"was {facts['ctr_logged']:.1%}. It put {facts['total_variation']:.1%} of exposure in the wrong group, where "
-        f"chance alone misplaces {facts['noise']:.1%}."
+        f"chance alone misplaces {facts['noise']:.1%}. Beyond chance, the pass marks are {misplaced:.0%} of exposure "
+        f"and {ctr:.0%} of the click rate."
     )
 
 

@@ -126,7 +126,9 @@ class _Plan:
             * (self.facts["basis"] not in ("size", "equal", "table"))
         )
         paragraphs = [answer_of(self.audit, under), meaning + " ".join(caveats_of(self.facts))]
-        yield Section("Who is under-exposed?", paragraphs, [ratios_chart(self.audit)])
+        yield Section(
+            "Who is under-exposed?", paragraphs, [ratios_chart(self.audit.assign(observed_ratio=np.nan))]
+        )
         yield self._costs()
         if self.floor and not np.isnan(self.chosen["worst_ratio"]):
             yield self._choice()
@@ -153,7 +155,7 @@ class _Plan:
             "A floor is the least share of its merited exposure that any group gets. Cost is the share of today's "
             "clicks that is given up. It is forecast on a twin: a simulation of this platform, fitted to its log."
         )
-        if (summary["cost_high"] < 0).any():
+        if (summary["cost"] < -0.0005).any():
             text += " A negative cost is a gain, which comes where the system underrates a whole group."
         chart = Chart("cost_against_floor", "Cost against floor", summary, figures.cost_against_floor)
         note = "A dash: too uncertain to forecast." * bool(summary["cost"].isna().any())
@@ -238,7 +240,7 @@ class _Plan:
         if few := self.facts["hardly_shown"]:
             paragraphs += [
                 f"Of the groups to be lifted, {few:,} {'was' if few == 1 else 'were'} hardly ever shown, "
-                "so the twin judges them mostly by the others, and the interval is wider for it."
+                "so the twin judges such groups mostly by the others, and the interval is wider for it."
             ]
         if candidates := self.facts["candidates"]:
             paragraphs += [
