@@ -1,5 +1,6 @@
 """A service's items, and the quick way from a request's ids to their codes and groups."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from simfair.compiled import inner, jit
 from simfair.data.log import Catalogue
 from simfair.errors import SimfairError
 
+WHOLE = re.compile("0|-?[1-9][0-9]{0,18}")
 SCATTER = 0x5851F42D4C957F2D  # an odd multiplier that mixes a number's bits
 
 
@@ -21,8 +23,11 @@ class Inventory:
         self.offered = np.ones(len(ids), bool) if offered is None else offered
         self._codes = dict(zip(ids, range(len(ids)), strict=True))
         self._marks = np.zeros(len(ids), np.bool_)
-        index = pd.Index(ids, tupleize_cols=False)
-        self._table = _hashed(index.to_numpy(copy=True)) if index.dtype == np.int64 else None
+        # A file gives ids as text, so a whole number also finds the id that spells it.
+        numbers = {int(item): code for item, code in self._codes.items() if _spells_number(item)}
+        self._codes = numbers | self._codes
+        keys = np.array([*numbers], np.int64)
+        self._table = _hashed(keys, np.array([self._codes[key] for key in numbers], np.int64))
 
     @property
     def sizes(self) -> Floats:
@@ -31,10 +36,10 @@ class Inventory:
 
     def extended(self, more: Catalogue) -> "Inventory":
         """With these items too. One that is known already is on offer again, and must be in the same group."""
-        places = {label: g for g, label in enumerate(self.labels)}
-        group = np.array([places.setdefault(name, len(places)) for name in more.group_names.tolist()])[
-            more.group
-        ]
+        labels = {str(label): label for label in self.labels}
+        for name in more.group_names.tolist():
+            labels.setdefault(str(name), name)
+        group = pd.Index(list(labels)).get_indexer(list(map(str, more.group_names)))[more.group]
         codes = np.array([self._codes.get(item, -1) for item in more.item_ids.tolist()])
         new, offered = codes < 0, self.offered.copy()
         if (moved := self.group[codes[~new]] != group[~new]).any():
@@ -47,14 +52,14 @@ class Inventory:
         return Inventory(
             self.ids + more.item_ids[new].tolist(),
             np.append(self.group, group[new]),
-            list(places),
+            list(labels.values()),
             np.append(offered, np.ones(new.sum(), bool)),
         )
 
     def codes(self, ids: Any) -> Ints:
         """Of a list or a vector of ids."""
         if isinstance(ids, np.ndarray):
-            if self._table is not None and ids.dtype.kind == "i":
+            if ids.dtype.kind == "i":
                 codes = np.empty(len(ids), np.int32)
                 if _look_up(self._table, ids.astype(np.int64), codes):
                     return codes
@@ -81,6 +86,10 @@ class Inventory:
         )
 
 
+def _spells_number(item: Any) -> bool:
+    return type(item) in (int, str) and WHOLE.fullmatch(str(item)) is not None and abs(int(item)) < 2**63
+
+
 @inner
 def _row(table: Ints, key: int) -> int:
     """The key's row of the hash table, or the free one where it belongs. Consecutive keys never collide."""
@@ -92,12 +101,12 @@ def _row(table: Ints, key: int) -> int:
 
 
 @jit
-def _hashed(keys: Ints) -> Ints:
+def _hashed(keys: Ints, codes: Ints) -> Ints:
     """Rows of a key and its code. pandas takes longer to start a look-up than this takes to finish one."""
-    table = np.full((4 << int(np.log2(len(keys)) + 0.5), 2), -1)
-    for code, key in enumerate(keys):
+    table = np.full((4 << int(np.log2(len(keys) + 1) + 0.5), 2), -1)
+    for place, key in enumerate(keys):
         row = _row(table, key)
-        table[row, 0], table[row, 1] = key, code
+        table[row, 0], table[row, 1] = key, codes[place]
     return table
 
 

@@ -32,8 +32,11 @@ def rule_of(merit: Merit) -> str:
 
 
 def by_group(merit: Any, labels: pd.Index, known: Floats | None = None) -> Floats:
-    """A table's merit for each of `labels`. The first few may have merits `known` already, and be left out."""
-    given = pd.Series(merit)
+    """A table's merit for each of `labels`. The first few may have merits `known` already, and be left out.
+
+    Labels are compared as text, as a file gives them.
+    """
+    given = pd.Series(merit).rename(index=str)
     if given.index.has_duplicates:
         raise SimfairError(f"merit lists the group {given.index[given.index.duplicated()][0]!r} twice.")
     numbers = pd.to_numeric(given, errors="coerce").to_numpy(np.float64, na_value=np.nan)
@@ -41,7 +44,7 @@ def by_group(merit: Any, labels: pd.Index, known: Floats | None = None) -> Float
         raise SimfairError(
             f"The merit of {given.index[bad].tolist()[0]!r} is {given[bad].tolist()[0]!r}. Give a number of 0 or more."
         )
-    values = np.append(numbers, np.nan)[given.index.get_indexer(labels)]
+    values = np.append(numbers, np.nan)[given.index.get_indexer(list(map(str, labels)))]
     if known is not None:
         values[: len(known)] = np.where(np.isnan(values[: len(known)]), known, values[: len(known)])
     if np.isnan(values).any():

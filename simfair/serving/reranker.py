@@ -83,11 +83,8 @@ class Reranker:
             )
         if type(strategy).__module__.startswith("simfair."):  # so that no real request waits for the compiler
             self._setup, self.strategy = self._started(inventory, amounts, horizon, np.random.default_rng(0))
-            self._rank(
-                np.array(inventory.ids[:1]) if type(inventory.ids[0]) is int else inventory.ids[:1],
-                np.zeros(1),
-                True,
-            )
+            inventory.codes(np.zeros(0, np.int64))
+            self._rank(inventory.ids[:1], np.zeros(1), True)
             self.requests = 0
         self._setup, self.strategy = self._started(inventory, amounts, horizon, rng)
 

@@ -36,9 +36,10 @@ def _desk(candidates: int, slots: int) -> Desk:
 
 
 @jit
-def rank(scores: Floats, groups: Ints, slots: int, ledger: Ledger, facts: Facts) -> Ints:
+def rank(scores: Floats, groups: Ints, slots: int, arrays: tuple[Any, ...]) -> Ints:
+    """`arrays` are the ledger's and the facts. Numba takes microseconds to recognise a named tuple."""
     desk = _desk(len(scores), slots)
-    _fill(scores, groups, slots, ledger, facts, desk)
+    _fill(scores, groups, slots, Ledger(*arrays[:4]), Facts(*arrays[4:]), desk)
     return desk.order[:slots]
 
 

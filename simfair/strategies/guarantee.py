@@ -94,7 +94,7 @@ class Guarantee(Requirement):
         if not request.slate:
             self.elapse(1)
             return np.zeros(0, np.int64)
-        return filling.rank(request.scores, request.groups, request.slate, self.ledger, self.facts)
+        return filling.rank(request.scores, request.groups, request.slate, (*self.ledger, *self.facts))
 
     def ranked(self, request: Request) -> Ints:
         return self.rank(request) if type(self).rank is Guarantee.rank else super().ranked(request)

@@ -36,6 +36,9 @@ ACCOUNT = _record(
     "shown",  # in the slate that is being filled
     "share",  # of all exposure, that it is paced to get
     "paced",  # its last price that came from its curve
+    "steady_price",  # its price, share and level before the horizon neared its end
+    "steady_share",
+    "steady_level",
     "arrived",  # the time of its first candidate
     "reviewed",  # the time of its last review
     "exposure",  # at that time

@@ -65,6 +65,8 @@ def _follow(q: Any, a: Any, books: Any, price: float, share: float) -> None:
     books.level += rise
     q.level += rise
     q.price, a.paced, a.share = price, price, share
+    if books.time - books.opened <= books.horizon * 0.75:
+        a.steady_price, a.steady_share, a.steady_level = price, share, q.level
 
 
 @vectorised
@@ -130,7 +132,7 @@ def rescale(ledger: Ledger) -> None:
     for g, a in enumerate(ledger.accounts):
         if a.arrived >= 0:
             q = ledger.quotes[g]
-            a.memory = a.paced = q.level = q.due = 0.0
+            a.memory = a.paced = a.steady_price = a.steady_level = q.level = q.due = 0.0
             a.expected = -1.0
             for b in range(BINS):
                 ledger.curves[g, b] = 0.0
@@ -158,8 +160,9 @@ def catch_up(ledger: Ledger, facts: Facts, requests: float) -> None:
 
 @inner
 def _turn(ledger: Ledger, facts: Facts) -> None:
-    """Judge the horizon that is over, and open the next."""
+    """Judge the horizon that is over, and open the next at the prices that held before the rush at its end."""
     books = ledger.books[0]
+    books.level = books.shares = 0.0
     for g, a in enumerate(ledger.accounts):
         q, merited = ledger.quotes[g], facts.merit[g] * books.total
         due = max(books.floor * (merited - a.merited), a.minimum)
@@ -168,6 +171,9 @@ def _turn(ledger: Ledger, facts: Facts) -> None:
             a.worst, a.cause = min(a.worst, a.met), _cause(q, a, books)
         a.opening, a.merited = facts.exposure[g], merited
         a.placed = a.capped = a.crowded = q.due = 0.0
+        a.paced, a.share, q.level = a.steady_price, a.steady_share, a.steady_level
+        books.level += q.level
+        books.shares += a.share
     books.opened, books.tight = books.time - (books.time - books.opened) % books.horizon, False
 
 
