@@ -11,9 +11,8 @@ import simpy
 from simfair.arrays import Floats, Ints
 from simfair.compiled import Callbacks
 from simfair.data.log import Catalogue, Log
-from simfair.simulation.queues import Queues, line_up
-from simfair.simulation.stride import Knowledge, Prior, Records, observe_all, peers_ctr, stride
-from simfair.strategies import PD, Strategy, System, shortlist
+from simfair.simulation.stride import Knowledge, Queues, line_up, stride
+from simfair.strategies import PD, Strategy, System, tournament
 from simfair.strategies.choice import rule_of
 from simfair.utility.belief import Belief
 
@@ -65,32 +64,31 @@ class Replay:
         self, env: simpy.Environment, strategy: Strategy, belief: Belief, draws: Floats, order: Ints
     ) -> Process:
         """Fill the rest of `order`, in compiled strides. The agent pauses at snapshots if it has a model to update."""
-        group, n_groups = self.catalogue.group, self.catalogue.n_groups
-        callbacks, prior = Callbacks(), strategy.formulas().prior
-        rule = rule_of(strategy, callbacks)
+        catalogue, n_groups, seen = self.catalogue, self.catalogue.n_groups, self.log.take(self.warmup)
+        callbacks, prior = Callbacks(), float(strategy.formulas().prior)
+        rule, known, utility = (
+            rule_of(strategy, callbacks),
+            Knowledge.of(seen, catalogue),
+            belief.initial.astype(np.float64),
+        )
         revealed = np.empty(0) if belief.revealed is None else belief.revealed
-        records = Records(self.log.item, self.log.click, revealed, group)
-        known = Knowledge(*np.zeros((3, len(group))), *np.zeros((3, n_groups)))
-
-        def believe(utility: Floats) -> None:
-            known.item_utility[:] = utility
-            known.utility[:] = self.catalogue.totals(utility)
-
-        believe(belief.initial)
-        observe_all(records, known, order[: len(self.warmup)])
+        if len(revealed):
+            utility[seen.item] = revealed[self.warmup]  # the last value for an item stays
+        known.learn("utility", utility, catalogue)
         queues = (self._by_item if rule.rescored else self._by_group).fresh()
-        short = shortlist.empty(n_groups)
+        tree = tournament.empty(n_groups)
         fallbacks = fitted_at = 0
         pauses = self.snapshots if belief.refit or rule.rescored else self.snapshots[-1:]
         for stop in pauses[pauses > env.now].tolist():
             now = int(env.now)
             if belief.refit and now > fitted_at * REFIT_GROWTH:
-                believe(belief.refit(self.log.take(np.sort(order[:now]))))
+                known.learn("utility", belief.refit(self.log.take(np.sort(order[:now]))), catalogue)
                 fitted_at = now
-            start = Prior(peers_ctr(known, group) if rule.rescored else np.empty(0), float(prior))
+            if rule.rescored:
+                known.expect_from_peers(catalogue.group)
             with callbacks:
                 own = draws[now:stop], order[now:stop], callbacks.failed
-                fallbacks += stride(rule, start, records, known, queues, short, *own)
+                fallbacks += stride(rule, prior, revealed, known, queues, tree, *own)
             yield env.timeout(stop - now)
         return fallbacks
 
@@ -114,4 +112,4 @@ class Replay:
     def _line_up(self, lane_of_item: Ints, group_of_lane: Ints) -> Queues:
         waiting = np.ones(len(self.log), np.bool_)
         waiting[self.warmup] = False
-        return line_up(self.log.item, waiting, lane_of_item, group_of_lane, self.catalogue.n_groups)
+        return line_up(self.log, waiting, lane_of_item, group_of_lane, self.catalogue.n_groups)

@@ -86,11 +86,13 @@ def _wanted(setting: Field[Any], value: Any) -> str | None:
 
 @dataclass(frozen=True)
 class Formulas:
-    """The pure functions of a strategy. The loop owns closed and unexposed groups, empty gates and ties.
+    """How a strategy chooses among groups. The loop owns closed and unexposed groups, empty gates and ties.
 
-    Each takes two floats and then `parameter`. `score(quality, unfairness)` ranks the groups that pass
-    `gate(quality, unfairness)`; `item_score(ctr, exposures)` ranks the items of the group chosen.
-    Without a `score`, groups are drawn at random or, if not `at_random`, left in the system's order.
+    The group served has the highest sum of quality and unfairness, under `weights`. If one of the two has no
+    weight, it may have to exceed a `floor`. For any other rule, `score(quality, unfairness)` ranks the groups that pass
+    `gate(quality, unfairness)`, at the price of calling them for every group at every step.
+    `item_score(ctr, exposures)` ranks the items of the group chosen. Each function then takes `parameter`.
+    With no weights and no score, groups are drawn at random or, if not `at_random`, left in the system's order.
     """
 
     score: Formula | None = None
@@ -99,6 +101,7 @@ class Formulas:
     parameter: float = 0.0
     relative: bool = True  # quality and unfairness arrive divided by their means over the open groups
     at_random: bool = False
-    monotone: bool = True  # neither `score` nor `gate` ever falls as quality or unfairness rises
+    weights: tuple[float, float] | None = None  # not negative, and not both 0
+    floor: float | None = None
     prior: float = 30.0  # in a replay, the exposures' worth of the group's CTR in `item_score`'s ctr
     keywords: Mapping[str, Any] | None = None  # a user's functions take these in place of `parameter`

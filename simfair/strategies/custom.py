@@ -49,7 +49,7 @@ class Custom(Strategy):
         return replace(self, keywords={**self.keywords, **values})
 
     def formulas(self) -> Formulas:
-        return Formulas(self.score, self.gate, self.item_score, monotone=False, keywords=self.keywords)
+        return Formulas(self.score, self.gate, self.item_score, keywords=self.keywords)
 
 
 def bind(function: Formula, keywords: Mapping[str, Any]) -> dict[str, Any]:

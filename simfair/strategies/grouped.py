@@ -1,18 +1,18 @@
 """How the strategies that score groups, made for replay, fill slates: a group for each slot, then an item of it."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from simfair.arrays import Floats, Ints
 from simfair.compiled import Callbacks, inner, jit
-from simfair.strategies import shortlist
+from simfair.strategies import tournament
 from simfair.strategies.base import Strategy
-from simfair.strategies.choice import CLOSED, Rule, rule_of, standing
+from simfair.strategies.choice import CLOSED, Rule, rule_of
 from simfair.strategies.offer import ALLOWED, BARRED, Offer, best_of, key, scan, score, take
 from simfair.strategies.priced import PriceStrategy
-from simfair.strategies.shortlist import Shortlist, next_group, note_change, void
 from simfair.strategies.slate import Feedback, Request, Setup, SlateStrategy
+from simfair.strategies.tournament import enter, next_group, play, replay
 
 
 def for_slates(strategy: Strategy) -> SlateStrategy:
@@ -20,7 +20,7 @@ def for_slates(strategy: Strategy) -> SlateStrategy:
     if isinstance(strategy, SlateStrategy):
         return strategy
     formulas = strategy.formulas()
-    return Grouped(strategy) if formulas.score or formulas.at_random else ByScore()
+    return Grouped(strategy) if formulas.weights or formulas.score or formulas.at_random else ByScore()
 
 
 class ByScore(PriceStrategy):
@@ -42,20 +42,16 @@ class Evidence(NamedTuple):
 
 
 class Memory(NamedTuple):
-    by_group: (
-        Floats  # 4 rows: quality, unfairness, the attention given in this slate, and whether items are scored
-    )
-    pending: Ints
+    by_group: Floats  # 2 rows: the attention given in this slate, and whether items are scored
     by_place: Floats
-    shortlist: Shortlist
+    tree: Any
 
     @classmethod
     def empty(cls, n_groups: int, n_places: int) -> "Memory":
         return cls(
-            np.zeros((4, n_groups)),
-            np.zeros(n_groups, np.int64),
+            np.zeros((2, n_groups)),
             np.zeros(n_places),
-            shortlist.empty(n_groups),
+            tournament.empty(n_groups),
         )
 
 
@@ -121,32 +117,31 @@ def take_by_rule(
     chosen: Ints,
 ) -> int:
     """Fill `chosen` with places, by the choice that a replay makes. Returns how often the gate was empty."""
-    rows, pending, short, empty_gates = memory.by_group, memory.pending, memory.shortlist, 0
-    quality, unfairness, given, scored = rows[0], rows[1], rows[2], rows[3]
-    for g in range(len(pending)):
-        quality[g], given[g], scored[g] = standing(known.clicks[g], known.looks[g], 0.0)[0], 0.0, False
-        unfairness[g], pending[g] = _need(offer, known, g, 0.0)
-    void(short)
+    given, scored, tree, empty_gates = memory.by_group[0], memory.by_group[1], memory.tree, 0
+    clicks, looks, exposure, merit, top = known.clicks, known.looks, known.exposure, known.merit, offer.top
+    utility = known.utility[0]
+    for g in range(len(given)):
+        given[g], scored[g] = 0.0, False
+        enter(rule, tree, g, clicks[g], looks[g], merit[g] * utility, exposure[g], _pending(top[g]))
+    play(tree)
     for slot in range(len(chosen)):
-        g, empty_gate = next_group(rule, short, quality, unfairness, pending, luck[slot])
+        g, empty_gate = next_group(rule, tree, luck[slot])
         empty_gates += empty_gate
         if rule.rescored:
             chosen[slot] = _by_item_score(offer, bits, rule, known.shown, memory.by_place, g, scored[g] > 0)
         else:
             chosen[slot] = best_of(offer, bits, g)
         take(offer, bits, chosen[slot])
-        before, scored[g] = unfairness[g], True
-        given[g] += attention[slot]
-        unfairness[g], pending[g] = _need(offer, known, g, given[g])
-        note_change(short, 0.0, unfairness[g] - before, pending[g] == CLOSED)
+        given[g], scored[g] = given[g] + attention[slot], True
+        standing = clicks[g], looks[g], merit[g] * utility, exposure[g] + given[g]
+        replay(tree, enter(rule, tree, g, *standing, _pending(top[g])))
     return empty_gates
 
 
 @inner
-def _need(offer: Offer, known: Evidence, g: int, given: float) -> tuple[float, int]:
-    """A group's unfairness, and the place of its best item in the recommender's order."""
-    unfairness = standing(0.0, known.exposure[g] + given, known.merit[g] * known.utility[0])[1]
-    return unfairness, CLOSED if offer.top[g] == BARRED else ALLOWED - offer.top[g]
+def _pending(top: int) -> int:
+    """The place of a group's best item in the recommender's order."""
+    return CLOSED if top == BARRED else ALLOWED - top
 
 
 @inner

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from simfair.strategies.base import Formulas, Strategy, parameter
-from simfair.strategies.wang import by_unfairness
+from simfair.strategies.wang import UNFAIRNESS
 
 
 def discounted(ctr: float, exposures: float, discount: float) -> float:
@@ -24,4 +24,4 @@ class TwoLevel(Strategy):
     prior: float = parameter(30.0, low=0.01)
 
     def formulas(self) -> Formulas:
-        return Formulas(by_unfairness, item_score=discounted, parameter=self.discount, prior=self.prior)
+        return Formulas(weights=UNFAIRNESS, item_score=discounted, parameter=self.discount, prior=self.prior)

@@ -7,30 +7,9 @@ unfairness means under-exposed. Both arrive relative to their means over the ope
 from dataclasses import dataclass
 
 from simfair.errors import SimfairError
-from simfair.strategies.base import TOLERANCE, Formulas, Strategy, parameter
+from simfair.strategies.base import Formulas, Strategy, parameter
 
-
-def linear(quality: float, unfairness: float, alpha: float) -> float:
-    """Eq. 8."""
-    return alpha * quality + (1 - alpha) * unfairness
-
-
-def by_quality(quality: float, unfairness: float, _: float) -> float:
-    return quality
-
-
-def by_unfairness(quality: float, unfairness: float, _: float) -> float:
-    return unfairness
-
-
-def good_enough(quality: float, unfairness: float, beta: float) -> bool:
-    """The indicator of Eq. 9."""
-    return quality > beta * (1 + TOLERANCE)
-
-
-def unfair_enough(quality: float, unfairness: float, gamma: float) -> bool:
-    """The indicator of Eq. 10, against the mean as in Eq. 9."""
-    return unfairness > gamma * (1 + TOLERANCE)
+QUALITY, UNFAIRNESS = (1.0, 0.0), (0.0, 1.0)  # as weights
 
 
 @dataclass(frozen=True)
@@ -63,7 +42,7 @@ class QualityOnly(Strategy):
     uses_utility = False
 
     def formulas(self) -> Formulas:
-        return Formulas(by_quality)
+        return Formulas(weights=QUALITY)
 
 
 @dataclass(frozen=True)
@@ -73,12 +52,12 @@ class FairnessOnly(Strategy):
     name = "fairness_only"
 
     def formulas(self) -> Formulas:
-        return Formulas(by_unfairness)
+        return Formulas(weights=UNFAIRNESS)
 
 
 @dataclass(frozen=True)
 class Linear(Strategy):
-    """Weight `alpha` on quality and the rest on unfairness.
+    """Weight `alpha` on quality and the rest on unfairness (Eq. 8).
 
     `normalise=False` adds the raw scores, as Eq. 8 is printed. Unfairness decays with exposure, so quality
     then soon decides alone.
@@ -89,29 +68,29 @@ class Linear(Strategy):
     normalise: bool = True
 
     def formulas(self) -> Formulas:
-        return Formulas(linear, parameter=self.alpha, relative=self.normalise)
+        return Formulas(weights=(self.alpha, 1 - self.alpha), relative=self.normalise)
 
 
 @dataclass(frozen=True)
 class QualityEnsured(Strategy):
-    """The most under-exposed of the groups whose CTR exceeds `beta` times the mean."""
+    """The most under-exposed of the groups whose CTR exceeds `beta` times the mean (Eq. 9)."""
 
     name = "quality_ensured"
     beta: float = parameter(0.05, high=1)
 
     def formulas(self) -> Formulas:
-        return Formulas(by_unfairness, good_enough, parameter=self.beta)
+        return Formulas(weights=UNFAIRNESS, floor=self.beta)
 
 
 @dataclass(frozen=True)
 class FairnessEnsured(Strategy):
-    """The highest CTR among the groups whose unfairness exceeds `gamma` times the mean."""
+    """The highest CTR among the groups whose unfairness exceeds `gamma` times the mean (Eq. 10)."""
 
     name = "fairness_ensured"
     gamma: float = parameter(0.85, high=1)
 
     def formulas(self) -> Formulas:
-        return Formulas(by_quality, unfair_enough, parameter=self.gamma)
+        return Formulas(weights=QUALITY, floor=self.gamma)
 
 
 @dataclass(frozen=True)

@@ -76,9 +76,7 @@ def test_a_strategy_chooses_the_group_and_then_the_users_best_item(strategy):
         for slot, item in enumerate(slate):
             if looks.all():
                 quality, unfairness = clicks / looks, owed / exposure
-                scores = formulas.score(
-                    quality / quality.mean(), unfairness / unfairness.mean(), formulas.parameter
-                )
+                scores = np.dot(formulas.weights, [quality / quality.mean(), unfairness / unfairness.mean()])
                 worth = (formulas.item_score or (lambda ctr, *_: ctr))(
                     predicted[user], shown, formulas.parameter
                 )

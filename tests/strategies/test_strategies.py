@@ -1,10 +1,9 @@
-from dataclasses import replace
-
 import numba
 import pytest
 
 import simfair
 from simfair.strategies import Custom, FairnessEnsured, Linear, QualityEnsured, TwoLevel
+from simfair.strategies.base import Formulas
 from simfair.strategies.registry import build
 from tests.simulation.test_replay import DETERMINISTIC, large_log
 
@@ -85,10 +84,21 @@ def test_two_level_refuses_a_negative_discount():
 
 @pytest.mark.parametrize("strategy", DETERMINISTIC, ids=repr)
 @pytest.mark.parametrize("believed", ["observed", "fixed"])
-def test_the_shortlist_chooses_as_a_scan_of_all_groups_does(strategy, believed, monkeypatch):
+def test_the_tournament_chooses_as_a_scan_of_all_groups_does(strategy, believed, monkeypatch):
     log, items, utility = large_log(1, n=30_000, n_items=900, n_groups=300)
     options = {"utility": utility if believed == "fixed" else believed, "until": 0.7}
     quick = simfair.redistribute(log, items, strategy, **options)
-    scanning = replace(strategy.formulas(), monotone=False)
+    formulas = strategy.formulas()
+    (a, b), floor = formulas.weights, formulas.floor
+    score = numba.njit(lambda quality, unfairness: a * quality + b * unfairness)
+    gate = floor and numba.njit(
+        lambda quality, unfairness: (unfairness if a else quality) > floor * (1 + 1e-12)
+    )
+    item_score = formulas.item_score and (
+        lambda ctr, shown: formulas.item_score(ctr, shown, formulas.parameter)
+    )
+    scanning = Formulas(
+        score, gate, item_score, relative=formulas.relative, prior=formulas.prior, keywords={}
+    )
     monkeypatch.setattr(type(strategy), "formulas", lambda _: scanning)
     assert quick.equals(simfair.redistribute(log, items, strategy, **options))
