@@ -70,7 +70,7 @@ def _compiled_first(function: Formula, arguments: tuple[Any, ...], checked: Form
     @numba.cfunc(SIGNATURE)
     def formula(first: float, second: float, third: float) -> float:
         try:
-            value = float(function(*((first, second) + arguments)))  # noqa: RUF005 (Numba cannot unpack in a tuple)
+            value = 1.0 * function(*((first, second) + arguments))  # noqa: RUF005 (Numba cannot unpack in a tuple)
         except Exception:
             value = nan
         return checked(first, second, third) if isnan(value) else value
