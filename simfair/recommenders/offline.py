@@ -41,7 +41,7 @@ def recommend(dataset: Dataset, split: Split, settings: RecommenderSettings, see
 
     def build() -> Arrays:
         task = Task.of(split, dataset.n_users, dataset.catalogue.n_items)
-        candidates, notes = _fit(dataset, split, task, settings, seed)
+        candidates, notes = fit(dataset, split, task, settings, seed)
         if split.train.attention is not None and settings.name != "scores":
             notes.append(UNWEIGHED if getattr(settings, "model", None) == "ENMF" else WEIGHED)
         offsets, items, hits = rank(task, candidates)
@@ -49,7 +49,7 @@ def recommend(dataset: Dataset, split: Split, settings: RecommenderSettings, see
         metrics = {name: np.array(value) for name, value in measured.items()}
         return {"offsets": offsets, "items": items, "notes": np.array(notes, np.str_), **metrics}
 
-    stored = cached(f"recommenders/{settings.name}-{_key(dataset, split, settings, seed)}", build)
+    stored = cached(f"recommenders/{settings.name}-{key_of(dataset, split, settings, seed)}", build)
     measured = {name: float(value) for name, value in stored.items() if "@" in name}
     return Recommendations(stored["offsets"], stored["items"], measured, tuple(stored["notes"].tolist()))
 
@@ -59,7 +59,7 @@ def input_fingerprint(settings: RecommenderSettings) -> str:
     return scores.digest(settings) if settings.name == "scores" else ""
 
 
-def _key(dataset: Dataset, split: Split, settings: RecommenderSettings, seed: int) -> str:
+def key_of(dataset: Dataset, split: Split, settings: RecommenderSettings, seed: int) -> str:
     logs = (split.train, split.valid, split.test, split.requests)
     return fingerprint(
         dataset.fingerprint,
@@ -72,7 +72,7 @@ def _key(dataset: Dataset, split: Split, settings: RecommenderSettings, seed: in
     )
 
 
-def _fit(
+def fit(
     dataset: Dataset, split: Split, task: Task, settings: RecommenderSettings, seed: int
 ) -> tuple[Iterable[Candidates], list[str]]:
     if settings.name == "popular":

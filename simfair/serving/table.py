@@ -161,7 +161,7 @@ def candidates_of(given: Any, catalogue: Catalogue) -> Candidates:
 def _from_table(frame: pd.DataFrame, catalogue: Catalogue) -> Candidates:
     request, item = (column_of(frame, role, "candidates") for role in ("request", "item"))
     score = column_of(frame, "score", "candidates")
-    starts, rows = _requests(request)
+    starts, rows = requests_of(request)
     numbers = score if score.dtype.kind in "biuf" else pd.to_numeric(score, errors="coerce")
     scores, codes = (
         numbers.to_numpy(np.float64, True, np.nan),
@@ -177,7 +177,7 @@ def _from_table(frame: pd.DataFrame, catalogue: Catalogue) -> Candidates:
     return Candidates(stream, catalogue, frame, rows)
 
 
-def _requests(column: pd.Series) -> tuple[Ints, Ints | None]:
+def requests_of(column: pd.Series) -> tuple[Ints, Ints | None]:
     """Where each request starts, and the order that brings its rows together, if they are apart."""
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu":
         labels = column.to_numpy()
