@@ -38,7 +38,6 @@ FEWEST_USERS = 20  # with fewer, half-samples are of rows
 LEAST_TELLING = 0.02  # with less, users have one row each, and nothing is known of audiences
 PAPERS_MIN_EXPOSURES, FEWEST_ITEMS = 100, 50
 MOST_SLICES, MOST_CELLS = 1000, 2_000_000  # and slices × groups
-BASELINES = ("control", "baseline", "holdout")
 
 
 def audit(
@@ -60,6 +59,8 @@ def audit(
     from simfair.data.table import read_dataset
 
     own = {name: settings.pop(name) for name in Options.model_fields if name in settings}
+    if own.get("model"):
+        own["model"] = str(own["model"])  # it may be a Path
     chosen = options(by=by, merit=merit if isinstance(merit, str) else "table", seed=seed, **own)
     inputs = _inputs(read_dataset(log, items, random, by=by, sample=True, **settings), chosen, merit)
     return replace(run(chosen, inputs), procedure="audit")
@@ -274,10 +275,8 @@ class Audit:
                 f"by={by} gives {len(names):,} slices, and with these groups the most is {most:,}. "
                 "Choose a coarser column, or keep fewer rows with where."
             )
-        parts = {str(name): part for name, part in slices.parted(self.exposure)}
-        name = self.settings.baseline or next(
-            (n for n in parts if n.casefold() in BASELINES), next(iter(parts))
-        )
+        parts = {str(name) or "(none)": part for name, part in slices.parted(self.exposure)}
+        name = self.settings.baseline or slices.usual_baseline(parts)
         if name not in parts:
             raise SimfairError(f"by={by} gives no slice {name!r} to be the baseline. {suggest(name, parts)}")
         baseline, groups, differences = slices.Measures.of(parts[name], self.settings.seed), {}, {}
@@ -285,7 +284,7 @@ class Audit:
             part = parts.pop(own)
             groups[own] = self._groups(part).sort_values("ratio", kind="stable")
             measures = slices.Measures.of(part, self.settings.seed)
-            differences[own] = slices.difference(measures, baseline, part.halves.degrees)
+            differences[own] = slices.difference(measures, baseline)
         differences[name][["low", "high", "p_value"]] = np.nan
         summary, compared = (
             pd.concat(tables, names=["slice"]).reset_index(level=0).reset_index(drop=True)

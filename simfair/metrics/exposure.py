@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from simfair.arrays import Floats, Ints
-from simfair.data.log import Dataset, Totals
+from simfair.data.log import Dataset, Log, Totals
 from simfair.metrics.shares import Halves, Ratios, chance_band, share
 from simfair.utility.counts import rate
 from simfair.utility.inference import Estimate
@@ -97,18 +97,27 @@ class Exposure:
     def merit(self) -> Merit:
         return Merit(share(self._claimed[:2].sum(axis=0)), *self.claims.worth[1:])
 
+    @property
+    def _taken(self) -> Ints | slice:
+        return slice(None) if self.rows is None else self.rows
+
+    @cached_property
+    def log(self) -> Log:
+        return self.dataset.log.take(self._taken)
+
+    @cached_property
+    def degrees(self) -> int:
+        return self.halves.degrees(self._taken)
+
     def deviations(self, code: Ints, weight: Floats | None, size: int) -> Floats:
         """Halves × codes: the noise in sums over these rows, scaled to the whole where the log is a sample."""
         scale = np.sqrt(self.sums.rows.sum() / max(len(code), 1))
-        return scale * self.halves.deviations(
-            slice(None) if self.rows is None else self.rows, code, weight, size
-        )
+        return scale * self.halves.deviations(self._taken, code, weight, size)
 
     @cached_property
     def got_in_halves(self) -> Floats:
-        log, catalogue = self.dataset.log, self.dataset.catalogue
-        log = log if self.rows is None else log.take(self.rows)
-        noise = self.deviations(catalogue.group[log.item], log.attention, catalogue.n_groups)
+        catalogue = self.dataset.catalogue
+        noise = self.deviations(catalogue.group[self.log.item], self.log.attention, catalogue.n_groups)
         return np.maximum(self.got + noise, 0)
 
     @cached_property
@@ -136,7 +145,7 @@ class Exposure:
         fewer, more = (others + ((end - guess).sum() - (end - guess)) / 2 for end in (0, most))
         least = rate(share(self.got) * (known + most + fewer), known + most)
         greatest = rate(share(self.got) * (known + more), known)
-        return Ratios(least, greatest, noise, merit.error, self.halves.degrees)
+        return Ratios(least, greatest, noise, merit.error, self.degrees)
 
     def table(self, rng: np.random.Generator) -> pd.DataFrame:
         """A row for each group, in order of code, with no verdict yet."""

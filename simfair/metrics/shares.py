@@ -24,7 +24,6 @@ class Halves(NamedTuple):
 
     lot: Ints  # by row
     signs: Floats  # halves × lots
-    degrees: int
 
     @classmethod
     def of(cls, unit: Ints, halves: int, seed: int) -> "Halves":
@@ -33,7 +32,11 @@ class Halves(NamedTuple):
         lot = np.zeros(present[-1] + 1, np.int16)
         lot[present] = rng.permutation(len(present)) % LOTS
         signs = rng.choice([-1.0, 1.0], (halves, LOTS))
-        return cls(lot[unit], signs, max(min(halves, len(present)) - 1, 1))
+        return cls(lot[unit], signs)
+
+    def degrees(self, rows: Ints | slice) -> int:
+        """Of freedom, in a spread over these rows."""
+        return max(min(len(self.signs), np.count_nonzero(np.bincount(self.lot[rows]))) - 1, 1)
 
     def deviations(self, rows: Ints | slice, code: Ints, weight: Floats | None, size: int) -> Floats:
         """Halves × codes: how far each half's sums of `weight` lie from those of all these rows."""

@@ -1,6 +1,6 @@
 """How slices of a log differ from one of them: the arms of an A/B test, surfaces, countries or weeks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ from simfair.metrics.intervals import LEVEL, holm
 from simfair.metrics.shares import share
 from simfair.utility.counts import rate
 
+CONTROLS = ("control", "baseline", "holdout")
 # Noise makes a slice look less even. Half-samples double its variance, and so add to that bias: to 1/HHI's as
 # much again, and to the worst ratio's, which goes with the standard deviation, √2 - 1 of it.
 INDICES = {"inverse_hhi": 1.0, "worst_ratio": 2**0.5 - 1}
@@ -37,6 +38,14 @@ def parted(whole: Exposure) -> Iterator[tuple[object, Exposure]]:
             yield name, replace(whole, sums=Sums.of(dataset, summed), rows=own)
 
 
+def usual_baseline(parts: Mapping[str, Exposure]) -> str:
+    """The slice that is named as a control, or else the first of fair size, which passes over a broken first day."""
+    rows = pd.Series({name: part.sums.rows.sum() for name, part in parts.items()})
+    return next(
+        (name for name in parts if name.casefold() in CONTROLS), str(rows.index[rows >= rows.median() / 2][0])
+    )
+
+
 class Measures(NamedTuple):
     """A slice's overall figures, then each group's ratio."""
 
@@ -44,6 +53,7 @@ class Measures(NamedTuple):
     value: Floats
     halves: Floats  # halves × measures
     scatter: Floats  # the variance over the value, if rows were independent
+    degrees: int
 
     @classmethod
     def of(cls, part: Exposure, seed: int) -> "Measures":
@@ -75,19 +85,20 @@ class Measures(NamedTuple):
             np.append(values, part.ratio),
             np.column_stack([*halves, ratios]),
             np.append(scatters, scatter),
+            part.degrees,
         )
 
 
 def _per_row(part: Exposure) -> Iterator[tuple[str, float, Floats, float]]:
     """CTR and any value, as the fields of `Measures`."""
-    log, rows = part.dataset.log.take(slice(None) if part.rows is None else part.rows), part.sums.rows.sum()
+    log, rows = part.log, part.sums.rows.sum()
 
     def with_halves(by_row: Floats | Ints, by_item: Floats | Ints) -> tuple[float, Floats]:
         mean = by_item.sum() / rows
         return mean, mean + part.deviations(np.zeros(len(log), np.int8), by_row - mean, 1)[:, 0] / rows
 
-    ctr, halves = with_halves(log.click, part.sums.clicks)
-    yield "ctr", ctr, halves, (1 - ctr) / rows
+    unclicked = 1 - part.whole.clicks.sum() / part.whole.rows.sum()
+    yield "ctr", *with_halves(log.click, part.sums.clicks), unclicked / rows
     if log.value is not None:
         yield "value", *with_halves(np.where(log.click, log.value, 0), part.sums.value), 0.0
 
@@ -98,12 +109,16 @@ def _inverse_hhi(ratios: Floats) -> Floats:
     return 1 / np.where(squares > 0, squares, 1)
 
 
-def difference(own: Measures, baseline: Measures, degrees: int) -> pd.DataFrame:
+def difference(own: Measures, baseline: Measures) -> pd.DataFrame:
     """The same half-samples are taken of both, so users who are in both slices are paired."""
     change, halves = own.value - baseline.value, own.halves - baseline.halves
     bias = np.nan_to_num((halves.mean(axis=0) - change) / own.keys["metric"].map(INDICES).to_numpy(float))
-    independent = np.maximum(own.value, baseline.value) * (own.scatter + baseline.scatter)
+    scatter = own.scatter + baseline.scatter
+    independent = (
+        np.maximum(own.value, baseline.value) + scatter / 2
+    ) * scatter  # two counts of 0 may differ too
     error = np.sqrt(np.maximum(halves.var(axis=0, ddof=1), independent) + bias**2)
+    degrees = min(own.degrees, baseline.degrees)
     margin = stdtrit(degrees, (1 + LEVEL) / 2) * error
     return own.keys.assign(
         value=own.value,

@@ -28,4 +28,4 @@ def _table(table: Table) -> str:
     if not table.terminal:
         return ""
     cells = table.cells.map(visible).to_html(index=False, max_rows=MOST_ROWS, border=0)
-    return _tag("h4", table.title) + cells + _tag("p", table.note)
+    return _tag("h5", table.title) + cells + _tag("p", table.note)

@@ -32,7 +32,7 @@ def cap_users(dataset: Dataset) -> Dataset:
     who = f"User {named} has" if len(capped) == 1 else f"Each of {len(capped):,} users ({named}) has"
     left_out = len(dataset.log) - len(log)
     note = (
-        f"{who} far more rows than others, and so counts only as a busy user does: "
+        f"{who} far more rows than others, in all or in one group, and so counts only as a busy user does: "
         f"{left_out:,} of {len(dataset.log):,} rows were left out."
     )
     counts = {**dataset.counts, "capped_users": len(capped), "capped_rows": left_out}

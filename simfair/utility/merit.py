@@ -15,6 +15,7 @@ from simfair.utility.counts import rate
 UNSEEN_REACH = (
     3.0  # Chao's estimate is a lower bound; the true number is taken to be at most this many times it
 )
+LEAST_VALUE = 0.001  # of a click, over the mean click's, so that every ratio is finite
 VALUE_PRIOR = 0.1  # where the variance of items' and of groups' relative values starts
 
 
@@ -109,8 +110,8 @@ def click_values(log: Log, clicks: Ints, value: Floats, catalogue: Catalogue) ->
         ) / size**2
         of_items = (np.sum((worth - mean[group]) ** 2) + VALUE_PRIOR) / (trust.sum() + 1)
         of_groups = (np.sum((mean - 1) ** 2) + VALUE_PRIOR) / (np.sum(1 - 1 / (known * of_groups)) + 1)
-    worth = np.maximum(worth, 1e-6)
-    return worth, variance / (catalogue.totals(worth) / size) ** 2
+    worth = np.maximum(worth, LEAST_VALUE)
+    return worth, np.minimum(variance / (catalogue.totals(worth) / size) ** 2, 1)
 
 
 def given_merit(source: object, names: pd.Index) -> Floats:

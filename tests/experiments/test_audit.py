@@ -77,7 +77,7 @@ def test_two_thousand_groups_give_a_short_finding_and_figure(run):
     shown = view(run(platform(groups=2000, items=None, random_per_item=0), basis="modelled"))
     assert "of the 2,000 groups" in shown.finding
     assert len(shown.finding) < 600
-    assert len(shown.charts[0].numbers) == 50
+    assert len(shown.all_charts[0].numbers) == 30
 
 
 def test_a_table_without_users_or_times_from_the_command_line(tmp_path):

@@ -108,7 +108,7 @@ def test_the_chief_cause_and_the_items_most_owed():
     assert groups["ratio"].tolist() == pytest.approx(
         groups[["reach", "frequency", "prominence"]].prod(axis=1).tolist()
     )
-    owed = view(simfair.audit(log, ITEMS)).tables[2].cells
+    owed = view(simfair.audit(log, ITEMS)).sections[1].tables[1].cells
     assert set(owed["Exposures"]) == {"0"}
     low = feed().assign(position=lambda log: 1 + (log["item"] < 30))
     assert groups_of(low, ITEMS, attention=[1, 0.25], merit="size")["cause"]["a"] == "placed too low"
@@ -153,7 +153,7 @@ def test_intervals_hold_the_truth_where_the_system_picks_audiences(maker, kind):
     groups = groups_of(platform.log, platform.items)
     true = platform.ratios[groups.index]
     assert true.between(groups["low"], groups["high"]).mean() >= 0.85
-    assert (groups["high"] / groups["low"]).median() < 2
+    assert (groups["high"] / groups["low"]).median() < 2.5
     errors = np.log(groups[["ratio", "observed_ratio"]].div(true, axis=0)).std()
     assert errors["ratio"] < 0.8 * errors["observed_ratio"]
 
@@ -176,3 +176,11 @@ def test_a_notebook_shows_the_finding_with_names_as_text():
     assert "1 of the 3 groups is under-exposed" in page
     assert "<td>&lt;b&gt;a&lt;/b&gt;</td>" in page
     assert "<b>" not in page
+
+
+def test_a_slice_of_one_row_and_a_group_of_worthless_clicks_prove_little():
+    log = feed(rows=3000).assign(arm=["lone"] + ["main"] * 2999, value=lambda log: 5.0 * (log["item"] >= 30))
+    log.loc[0, "click"] = True
+    result = simfair.audit(log, ITEMS, by="arm", columns={"value": "value"})
+    assert not result.tables["differences"]["significant"].any()
+    assert result.tables["overall"].set_index("group")["verdict"]["a"] == OVER

@@ -21,7 +21,7 @@ LEGEND: dict[str, Any] = {"loc": "outside lower center", "frameon": False, "font
 
 
 def ratios(groups: pd.DataFrame) -> Figure:
-    """Each group's ratio and its interval, on a square-root axis so that 0 and large ratios both show."""
+    """Each group's ratio and its interval, on an axis that turns logarithmic if there are large ones."""
     figure, panel = canvas(width=6, height=1.6 + 0.22 * len(groups))
     groups = groups.reset_index(drop=True)
     if groups["chance_low"].notna().any():
@@ -36,12 +36,8 @@ def ratios(groups: pd.DataFrame) -> Figure:
     panel.axvline(1, color=MUTED, lw=0.8)
     right = 1.1 * groups[["ratio", "high", "observed_ratio"]].max().max()
     if right > 4:
-        panel.set_xscale("function", functions=(lambda x: np.sqrt(np.abs(x)), np.square))
-        ticks = [
-            tick
-            for tick in (0, 0.25, 1, 2, 5, 10, 20, 50, 100, 200, 500)
-            if tick in (0, 1) or tick > right / 100
-        ]
+        panel.set_xscale("function", functions=(lambda x: np.arcsinh(4 * x), lambda y: np.sinh(y) / 4))
+        ticks = [0, 0.25, 0.5, 1, 2, 5, 10, 20, 50] if right < 100 else [0, 1, 10, 100, 1000]
         panel.set_xticks(ticks, [f"{tick:g}" for tick in ticks])
     names = [plain(shortened(name, 30)) for name in map(str, groups["group"])]
     panel.set_yticks(groups.index, names)
@@ -52,13 +48,13 @@ def ratios(groups: pd.DataFrame) -> Figure:
 
 def exposure_curve(ranks: pd.DataFrame) -> Figure:
     """Figure 2 of Wang et al."""
-    figure, (counts, cumulative) = canvas(1, 2, width=8, height=3.4)
+    figure, (counts, cumulative) = canvas(1, 2, width=6.4, height=3)
     shown = ranks[ranks["exposures"] > 0]
     counts.plot(shown["rank"], shown["exposures"])
     counts.set(yscale="log", xlabel="Items, most exposed first", ylabel="Exposures")
     cumulative.plot([0, *ranks["share_of_items"]], [0, *ranks["share_of_exposures"]])
     cumulative.plot([0, 1], [0, 1], color=MUTED, lw=0.8, ls=":")
-    cumulative.set(xlabel="Share of items, most exposed first", ylabel="Share of exposures")
+    cumulative.set(xlabel="Share of items", ylabel="Share of exposures")
     for axis in (cumulative.xaxis, cumulative.yaxis):
         axis.set_major_formatter("{x:.0%}")
     return figure
@@ -66,7 +62,7 @@ def exposure_curve(ranks: pd.DataFrame) -> Figure:
 
 def utility_by_exposure(bins: pd.DataFrame) -> Figure:
     """Figure 3 of Wang et al.: medians and quartiles."""
-    figure, panel = canvas(width=7.2, height=4)
+    figure, panel = canvas(width=6, height=3.4)
     for column, colour, marker in (("observed_utility", BLUE, "o"), ("fair_utility", GREEN, "s")):
         rows = bins[bins["utility"] == column]
         panel.fill_between(rows["bin"], rows["25%"], rows["75%"], color=colour, alpha=0.15, lw=0)

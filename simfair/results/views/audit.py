@@ -1,6 +1,7 @@
 """The audit's answer, then Table 7 and Figures 2 and 3 of Wang et al."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,13 @@ from simfair.metrics.shares import UNDER
 from simfair.results.figures import audit as figures
 from simfair.results.result import Result
 from simfair.results.text import between, figure, named, percent
-from simfair.results.view import Chart, Table, View
+from simfair.results.view import Chart, Section, Table, View
 from simfair.results.views import audit_slices
 from simfair.results.views.findings import ONE_GROUP
 
 NAMED, LISTED = 5, 15  # groups in the finding, and rows in a table of the worst
 MOST_GROUPS, BINS = 50, 10  # in a figure
+LOWEST, HIGHEST = 25, 5  # the groups in it, if there are more
 HEADERS = {
     "exposures": "Exposures",
     "observed_utility": "Observed CTR",
@@ -41,15 +43,32 @@ def view(result: Result) -> View:
     kept = items[items["exposures"] >= facts["min_exposures"]]
     which = f"the {len(kept):,} items with {facts['min_exposures']:,} or more exposures"
     which = which if len(kept) < len(items) else f"all {len(items):,} items"
-    under = groups[groups["verdict"] == UNDER]
-    answer, charts = answer_of(groups, under), [ratios_chart(groups), *_of_items(items, kept, which)]
-    tables = [_groups(groups, facts), _statistics(result.tables["statistics"], which, facts)]
+    under, many = groups[groups["verdict"] == UNDER], len(groups) > MOST_GROUPS
+    table, tables = _groups(groups, facts), [_statistics(result.tables["statistics"], which, facts)]
+    if many:
+        tables += [replace(table, title="Every group", terminal=False)]
+        table = replace(
+            table, title=f"The lowest {LISTED} of {len(groups):,}", cells=table.cells.head(LISTED)
+        )
+    answer = answer_of(groups, under)
+    sections = [Section("Exposure against merit, by group", [], [ratios_chart(groups)], [table])]
     if under["cause"].any():
-        tables[1:1] = [_causes(under, facts), _owed(items[items["group"].isin(under["group"])])]
+        owed = _owed(items[items["group"].isin(under["group"])])
+        sections += [
+            Section("Why groups are under-exposed", [], [], [_causes(_foremost(under), facts), owed])
+        ]
     if facts["by"]:
         answer = f"{audit_slices.finding(result)} Over the whole log: {answer}"
-        charts, tables = [*audit_slices.charts(result), *charts], [*audit_slices.tables(result), *tables]
-    return View(f"Exposure audit of {facts['data']}", " ".join([answer, *caveats_of(facts)]), tables, charts)
+        sections.insert(0, audit_slices.section(result))
+    finding = " ".join([answer, *caveats_of(facts)])
+    return View(
+        f"Exposure audit of {facts['data']}", finding, tables, _of_items(items, kept, which), sections
+    )
+
+
+def _foremost(under: pd.DataFrame) -> pd.DataFrame:
+    """Those below the band of random sets first."""
+    return under.iloc[np.argsort(~(under["ratio"] < under["chance_low"]).to_numpy(), kind="stable")]
 
 
 def answer_of(groups: pd.DataFrame, under: pd.DataFrame) -> str:
@@ -74,7 +93,7 @@ def answer_of(groups: pd.DataFrame, under: pd.DataFrame) -> str:
     which = "" if len(beyond) == len(under) else f"{len(beyond):,} of them "
     by_lot = round(n * (1 - LEVEL) / 2)
     chance = f" (chance alone puts about {by_lot:,} there)" if 3 * by_lot >= len(beyond) else ""
-    return f"{count}, {which}further than random sets of as many items fall{chance}. {worst_of(beyond)}"
+    return f"{count}, {which}more than random sets of as many items would be{chance}. {worst_of(beyond)}"
 
 
 def worst_of(under: pd.DataFrame) -> str:
@@ -130,7 +149,7 @@ def _groups(groups: pd.DataFrame, facts: Mapping[str, Any]) -> Table:
     else:
         note += "95% of random sets of as many items have ratios in the range shown. "
     note += f"Verdicts allow for the number of groups. 1/HHI is {facts['inverse_hhi']:,.2f} of {facts['n_groups']:,}."
-    return Table("Exposure against merit, by group", pd.DataFrame(cells), note)
+    return Table("", pd.DataFrame(cells), note)
 
 
 def _causes(under: pd.DataFrame, facts: Mapping[str, Any]) -> Table:
@@ -146,8 +165,9 @@ def _causes(under: pd.DataFrame, facts: Mapping[str, Any]) -> Table:
     }
     factors = "reach (which items are shown at all) × frequency (how often those are)"
     note = f"Ratio = {factors}{' × prominence (how high)' * bool(facts['attention'])}; 1 is as for the whole log."
-    which = f"the {LISTED} worst groups" if len(under) > LISTED else "groups"
-    return Table(f"Why {which} are under-exposed", pd.DataFrame(cells), note)
+    return Table(
+        "", pd.DataFrame(cells), note + f" These are {LISTED} of {len(under):,}." * (len(under) > LISTED)
+    )
 
 
 def _owed(items: pd.DataFrame) -> Table:
@@ -162,14 +182,15 @@ def _owed(items: pd.DataFrame) -> Table:
 
 
 def ratios_chart(groups: pd.DataFrame) -> Chart:
-    groups, end = groups.dropna(subset="ratio"), MOST_GROUPS // 2
+    groups = groups.dropna(subset="ratio")
     many = len(groups) > MOST_GROUPS
     return Chart(
         "exposure_against_utility",
         "Exposure against merit, by group",
-        pd.concat([groups.head(end), groups.tail(end)]) if many else groups,
+        pd.concat([groups.head(LOWEST), groups.tail(HIGHEST)]) if many else groups,
         figures.ratios,
-        "Left of 1, a group gets less than it merits." + many * f" The {MOST_GROUPS} groups at the two ends.",
+        "Left of 1, a group gets less than it merits."
+        + many * f" The lowest {LOWEST} groups and the highest {HIGHEST}.",
     )
 
 

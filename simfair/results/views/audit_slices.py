@@ -8,7 +8,7 @@ from simfair.metrics.shares import UNDER
 from simfair.results.figures.audit import by_slice
 from simfair.results.result import Result
 from simfair.results.text import between, figure, named
-from simfair.results.view import Chart, Table
+from simfair.results.view import Chart, Section, Table
 
 LINES, LISTED = 6, 15  # groups in the figure, and changes in the table
 METRICS = {  # name and format
@@ -30,12 +30,12 @@ def finding(result: Result) -> str:
         top = next(moved.itertuples())
         where = f" in {named(top.slice)}" * (n > 1)
         largest = (
-            f"The ratios of {moved['group'].nunique():,} of {rows['group'].nunique():,} groups clearly differ, most "
-            f"that of {named(top.group)}{where}: {top.value:.2f} against {top.reference:.2f}."
+            f"The ratio clearly differs for {moved['group'].nunique():,} of {rows['group'].nunique():,} groups, "
+            f"most for {named(top.group)}{where}: {top.value:.2f} against {top.reference:.2f}."
         )
     if n > 1:
-        differ = rows["significant"][rows["metric"] == "ctr"].sum()
-        return f"Against {by} {named(baseline)}, CTR clearly differs in {differ:,} of {n:,} other slices. {largest}"
+        differ = rows["significant"][rows["metric"] == "ctr"].sum() or "none"
+        return f"Against {by} {named(baseline)}, CTR clearly differs in {differ} of {n:,} other slices. {largest}"
     own = {row.metric: row for row in rows[rows["metric"] != "ratio"].itertuples()}
     effects = [_effect(own[metric]) for metric in ("worst_ratio", "ctr", "value") if metric in own]
     return (
@@ -64,7 +64,11 @@ def _moved(rows: pd.DataFrame) -> pd.DataFrame:
     return moved.loc[size.sort_values(ascending=False, kind="stable").index]
 
 
-def tables(result: Result) -> list[Table]:
+def section(result: Result) -> Section:
+    return Section(f"Slices by {result.facts['by']}", [], [_chart(result)], _tables(result))
+
+
+def _tables(result: Result) -> list[Table]:
     summary, rows, facts = result.tables["summary"], result.tables["differences"], result.facts
     slices = summary.assign(under=summary["verdict"] == UNDER).groupby("slice", sort=False)
     totals = slices[["exposures", "under"]].sum()
@@ -78,7 +82,7 @@ def tables(result: Result) -> list[Table]:
         f"A change is the 95% interval of the difference from {named(facts['baseline'])}; * marks one that stands "
         "after allowing for their number. All slices are held to the same utility."
     )
-    shown = [Table(f"Slices by {facts['by']}", pd.DataFrame(cells), note)]
+    shown = [Table("", pd.DataFrame(cells), note)]
     if len(moved := _moved(rows).head(LISTED)):
         changes = {
             "Group": moved["group"],
@@ -91,9 +95,9 @@ def tables(result: Result) -> list[Table]:
     return shown
 
 
-def charts(result: Result) -> list[Chart]:
+def _chart(result: Result) -> Chart:
     summary, overall = result.tables["summary"], result.tables["overall"]
     owed = overall.nlargest(LINES, "shortfall")["group"]
     rows = summary.loc[summary["group"].isin(owed), ["slice", "group", "ratio", "low", "high"]]
     caption = f"The {LINES} groups that are owed most. " * (len(overall) > LINES) + "Bars are 95% intervals."
-    return [Chart("ratio_by_slice", f"Ratios by {result.facts['by']}", rows, by_slice, caption)]
+    return Chart("ratio_by_slice", f"Ratios by {result.facts['by']}", rows, by_slice, caption)
