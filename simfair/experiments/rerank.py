@@ -175,12 +175,13 @@ def _labelled(strategies: list[Strategy]) -> dict[str, Strategy]:
 
 
 def _variants(strategy: Strategy, floors: tuple[float, ...]) -> Iterator[Strategy]:
-    """The strategy at other floors, or if it takes none, with its first setting turned up and down."""
+    """The strategy with its first knob turned up and down, or if it has none, at other floors."""
     settings = strategy.parameters
-    if "floor" in settings:
-        values = [{"floor": floor} for floor in floors if floor != settings["floor"]]
+    knobs = [] if isinstance(strategy, Requirement) else [key for key in settings if key != "floor"]
+    if knobs:
+        values = [{knobs[0]: settings[knobs[0]] * by} for by in KNOB_FACTORS if floors]
     else:
-        values = [{key: settings[key] * by} for key in list(settings)[:1] for by in KNOB_FACTORS if floors]
+        values = [{"floor": floor} for floor in floors if floor != settings.get("floor", floor)]
     for value in values:
         with suppress(SimfairError):  # out of the setting's range
             variant = strategy.with_parameters(value)

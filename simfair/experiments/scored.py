@@ -101,7 +101,7 @@ def _given(settings: Schema) -> Scored:
             raise SimfairError(
                 "A matrix needs data.items=FILE, with a row of item and group for each column."
             )
-        return Scored(short(path), candidates_of(_matrix(path), _catalogue(listed, data, notes)), notes)
+        return Scored(path.name, candidates_of(_matrix(path), _catalogue(listed, data, notes)), notes)
 
     columns = {
         "request": replace(files.column("request"), required=True, blanks=False),
@@ -144,7 +144,7 @@ def _given(settings: Schema) -> Scored:
         users = pd.factorize(np.where(user == "", -1 - np.arange(len(user)), user.codes))[0]
     logged = _logged(table, files, order) if "propensity" in frame else None
     kept = frame[[key for key in ("request", "user", "item", "score") if key in frame]]
-    return Scored(short(path), Candidates(stream, catalogue, kept, rows), notes, users, logged)
+    return Scored(path.name, Candidates(stream, catalogue, kept, rows), notes, users, logged)
 
 
 def _catalogue(table: Table, data: TableSettings, notes: Notes) -> Catalogue:

@@ -242,6 +242,14 @@ def _settle(scores: Floats, groups: Ints, ledger: Ledger, facts: Facts, order: I
         again = had >= a.goal and (full or q.price > 0)
         if again:
             q.price, q.due = barred if full else 0.0, 0.0
+        elif (
+            q.price > 0
+            and k + 1 < slots
+            and had + facts.attention[k + 1] >= a.goal
+            and scores[order[k]] < values[k + 1]
+        ):
+            values[k], values[k + 1] = values[k + 1], scores[order[k]]  # a lower slot will pay it off
+            order[k], order[k + 1] = order[k + 1], order[k]
         else:
             a.shown += facts.attention[k]
             k += 1

@@ -28,6 +28,8 @@ _LOOKS = {
     "lp": ("#44aa99", "h"),
     "price": ("#117733", "d"),
     "guarantee": ("#cc3311", "o"),
+    "proportional": ("#0077bb", "s"),
+    "fairsync": ("#ee7733", "D"),
     "optimum": ("#555555", "."),
 }
 _SPARE_COLOURS = ("#aa4499", "#cc6677", "#6699cc", "#997700", "#661100", "#004488", "#ee3377")

@@ -54,7 +54,7 @@ def view(result: Result) -> View:
         Section(
             "What does each floor cost?",
             [
-                "Each line is one strategy at several floors, or with its first setting turned up and down. The "
+                "Each line is one strategy at several floors, or with its knob turned up and down. The "
                 "optimum knows every request beforehand, and no strategy can lie below it."
             ],
             [Chart("cost_against_floor", "Cost against the floor reached", tables["curves"], curve)],
