@@ -29,11 +29,19 @@ class Column:
     setting: str | None = None  # the key that names this column, for messages
     blanks: bool = False
     also: tuple[str, ...] = ()  # headers that serve when none matches `name`
+    hint: str = ""  # what else a table without this column may need; {0} stands before each setting
 
 
 ROLES = {  # as read when the settings name no header
-    "item": Column("item", "id", also=("item_id",)),
-    "click": Column("click", "flag", also=("is_click", "clicked", "rating")),
+    "item": Column(
+        "item",
+        "id",
+        also=("item_id",),
+        hint=", or see {0}header or {0}columns.shown",
+    ),
+    "click": Column(
+        "click", "flag", also=("is_click", "clicked", "rating"), hint=", or see {0}events or {0}clicks"
+    ),
     "rating": Column("rating", "number", also=("click",)),
     "user": Column("user", "id", False, blanks=True, also=("user_id",)),
     "session": Column("session", "id", False, blanks=True, also=("session_id",)),
@@ -97,5 +105,6 @@ def missing(table: str, headers: Sequence[str], column: Column, otherwise: str =
         + (f"The closest is {named[closest[0]][:60]!r}. " if closest else "")
         + f"Its columns are {', '.join(shown[:LISTED])}{', ...' if shown[LISTED:] else ''}. "
         + (f"Name the right one with {column.setting}=NAME" if column.setting else "Rename the right one")
-        + f"{otherwise}."
+        + (otherwise or column.hint.format((column.setting or "").partition("columns.")[0]))
+        + "."
     )

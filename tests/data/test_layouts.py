@@ -136,6 +136,13 @@ def test_a_list_of_records(tmp_path, suffix):
     assert found == [(item, click, "78"[i > 1]) for i, (item, click, _) in enumerate(SLATES)]
 
 
+def test_lists_beside_the_items_shown(tmp_path):
+    path = write(tmp_path / "log.csv", "shown,clicked,group,paid\n1|2|3,1 3,p|q|q,2|0|5\n2,2,q,4\n")
+    log, items = simfair.read_log(path, columns={"shown": "shown", "value": "paid"}, ties="file_order")
+    assert (log["click"].tolist(), log["value"].tolist()) == ([1, 0, 1, 1], [2, 0, 5, 4])
+    assert items["group"].tolist() == [*"pqq"]
+
+
 def test_a_fault_in_a_slate_is_named(tmp_path):
     path = write(tmp_path / "log.csv", "shown,clicked\n1|2,0|1\n1|2|3,0|0\n")
     assert "row 3: a list" in refusal(rows, path, columns={"shown": "shown", "click": "clicked"})
@@ -210,12 +217,14 @@ def test_a_folder_of_partitions(tmp_path):
         ({"code": ["7", "x' OR true --"]}, "23"),
         ({"new": False, "Tab": [0, 1]}, "3"),
         ({"tab": {"least": 1}, "day": {"below": "2024-03-02"}}, "1"),
+        ({"time": {"least": "2024-03-01T00:00:02"}}, "3"),
         ({'a"); DROP VIEW cells; --': "$1"}, "2"),
     ],
 )
 def test_where(tmp_path, where, kept, suffix):
     log = pd.DataFrame({"item": [1, 2, 3], "click": 1, "tab": [1, None, 1], "new": [True, True, False]})
     log["code"], log["day"] = ["007", "7", "x' OR true --"], ["2024-03-01", "2024-03-02", "2024-03-03"]
+    log["time"] = (START + np.arange(3)) * 1000
     log['a"); DROP VIEW cells; --'] = ["", "$1", "?"]
     assert "".join(item for item, _ in rows(saved(log, tmp_path / f"log{suffix}"), where=where)) == kept
 
@@ -223,6 +232,7 @@ def test_where(tmp_path, where, kept, suffix):
 def test_a_filter_that_keeps_nothing_shows_what_there_is():
     log = pd.DataFrame({"item": [1, 2], "click": 1, "tab": "home"})
     assert "tab 'Home' (its commonest values are 'home')" in refusal(rows, log, where={"tab": "Home"})
+    assert "or see events or clicks" in refusal(rows, log.drop(columns="click"))
     assert "has no column 'tabs'" in refusal(rows, log, where={"tabs": 1})
 
 
@@ -244,12 +254,25 @@ def test_quoted_names_that_open_a_cell(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("suffix", [".csv", ".parquet"])
-@pytest.mark.parametrize(("by", "dropped"), [("day", []), ("arm", ["user"]), (None, ["user", "request"])])
-def test_a_long_log_gives_exact_sums_and_a_sample(tmp_path, monkeypatch, dropped, by, suffix):
+@pytest.mark.parametrize(
+    ("by", "dropped", "suffix", "spelled"),
+    [
+        ("day", [], ".parquet", lambda time: time),
+        ("day", [], ".parquet", lambda time: time.astype("datetime64[s]").astype(int) * 1000),
+        ("day", [], ".csv", lambda time: time.dt.strftime("%Y%m%d%H%M%S")),
+        ("week", [], ".csv", lambda time: time.dt.strftime("%d %b %Y %H:%M:%S")),
+        ("arm", ["user"], ".csv", lambda time: time),
+        (None, ["user", "request"], ".parquet", lambda time: time),
+    ],
+)
+def test_a_long_log_gives_exact_sums_and_a_sample(tmp_path, monkeypatch, dropped, by, suffix, spelled):
     rng, n = np.random.default_rng(0), 6_000
     log = pd.DataFrame({"request": np.arange(n) // 3, "position": np.arange(n) % 3 + 1})
-    log = log.assign(user=log.request % 500, time=(START + 200 * log.request) * 1000, arm=log.request % 2)
+    log = log.assign(
+        user=log.request % 500,
+        time=spelled(pd.to_datetime(START + 200 * log.request, unit="s")),
+        arm=log.request % 2,
+    )
     log = log.assign(item=rng.integers(1, 4, n), rating=rng.integers(1, 6, n), paid=rng.integers(9, size=n))
     path = saved(log.drop(columns=dropped), tmp_path / f"log{suffix}")
     settings = {"by": by, "sample": True, "threshold": 4, "columns": {"value": "paid"}}

@@ -1,5 +1,6 @@
 """Ids, text, flags and numbers from the cells of one column. Odd spellings are judged once for each value."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from simfair.arrays import Bools, Floats, Ints
-from simfair.data.headers import MISSING, NOBODY, Column, key_of
+from simfair.data.headers import MISSING, NOBODY, Column
 from simfair.data.notes import Notes, counted
 from simfair.data.reading.engine import each
 from simfair.settings.source import FileFormat
@@ -43,16 +44,13 @@ class Reading:
     column: Column
     header: str
     form: FileFormat
-    section: str | None
+    key: Callable[[str], str]  # a setting, as the user writes it
     semicolons: bool  # the delimiter of locales that group thousands with a point
     notes: Notes
 
     @property
     def is_text(self) -> bool:
         return pa.types.is_string(self.cells.type) or pa.types.is_large_string(self.cells.type)
-
-    def key(self, name: str) -> str:
-        return key_of(self.section, name)
 
     def refuse(self, bad: Bools, problem: str) -> None:
         """Stop at the first of the `bad` rows, if there is one."""

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from simfair.data.headers import Column, key_of
+from simfair.data.headers import Column
 from simfair.data.notes import Notes, counted
 from simfair.data.order import together
 from simfair.data.reading import cells
@@ -48,6 +48,11 @@ class Table:
         """An error that names the file, column and row of `frame[key].iloc[row]`, then the `problem`."""
         return SimfairError(f"{self.sheet.cell(key, row)[0]}: {problem}")
 
+    def refuse(self, key: str, bad: pd.Series, problem: str) -> None:
+        """Stop at the first of the `bad` rows, if there is one."""
+        if bad.any():
+            raise self.error(key, bad.astype(bool).argmax(), problem)
+
     @property
     def fingerprint(self) -> str:
         return fingerprint(list(self.frame), pd.util.hash_pandas_object(self.frame, index=False).to_numpy())
@@ -81,7 +86,7 @@ def typed(sheet: Sheet, keys: Iterable[str], notes: Notes, *, empty: bool = Fals
     if rows > sheet.form.most_rows:
         raise SimfairError(
             f"{sheet.name} gives more rows than the limit of {sheet.form.most_rows:,}. Use fewer users or days, "
-            f"or raise {key_of(sheet.section, 'max_rows')}, allowing 200 bytes of memory a row."
+            f"or raise {sheet.key('max_rows')}, allowing 200 bytes of memory a row."
         )
     if not rows:
         if empty:
@@ -90,12 +95,11 @@ def typed(sheet: Sheet, keys: Iterable[str], notes: Notes, *, empty: bool = Fals
         raise SimfairError(
             f"{place}: the file is empty below its header." if sheet.files else f"{sheet.name} has no rows."
         )
-    semicolons = any(text.delimiter == ";" for text in sheet.texts)
 
     def convert(key: str) -> Any:
         column, header = sheet.columns[key], sheet.headers.get(key, key)
         reading = cells.Reading(
-            raw.pop(key), column, header, sheet.form, sheet.section, semicolons, said[key]
+            raw.pop(key), column, header, sheet.form, sheet.key, sheet.semicolons, said[key]
         )
         try:
             return cells.numbers(reading) if key in stamped else KINDS[column.kind](reading)
@@ -178,7 +182,7 @@ def _readings(sheet: Sheet, key: str, stored: str) -> list[str]:
         return [text]
     if stored != "VARCHAR":
         return [NUMBER.format(v=v), text]
-    pointless = form.decimal == "," or (not form.decimal and any(t.delimiter == ";" for t in sheet.texts))
+    pointless = form.decimal == "," or (not form.decimal and sheet.semicolons)
     doubts = ["."] * pointless + ["E"] * (kind == "time")  # a point for thousands; a spreadsheet's rounding
     plain = "".join(f"WHEN contains({v}, '{mark}') THEN NULL " for mark in doubts)
     number = f"CASE {plain} ELSE {NUMBER.format(v=v)} END" if doubts else NUMBER.format(v=v)

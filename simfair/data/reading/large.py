@@ -8,11 +8,6 @@ LONG, SAMPLE = 25_000_000, 4_000_000  # a log longer than the first is cut to ab
 BOT_SHARE, BOT_TIMES = 0.002, 8  # a bot has this share of the rows, and this many times those of a busy user
 UNITS, FEWEST = ("user", "session", "request"), 100  # what is drawn whole, unless there are fewer of them
 UNSUMMED = (*UNITS, "time", "where", "event")  # how those keys start
-# Any key that never joins two days will do, as each sum keeps a real time to be read like the others.
-DAY = """CASE WHEN try_cast(time AS DOUBLE) IS NULL
-    THEN coalesce(try_cast(time AS TIMESTAMPTZ)::DATE::VARCHAR, time::VARCHAR)
-    WHEN time::DOUBLE < 1e8 THEN time::VARCHAR WHEN time::VARCHAR >= '199' THEN left(time::VARCHAR, 8)
-    ELSE (time::DOUBLE / 1000 ** floor((log10(time::DOUBLE) - 8) / 3) // 86400)::VARCHAR END"""
 KEPT = {  # of the cells that one sum joins
     "time": "min(time)",
     "rating": "min(rating)",
@@ -45,7 +40,7 @@ def sample_and_sums(
     keys = [key for key in sheet.headers if not key.startswith(UNSUMMED) or (daily and key == "time")]
     clicked = f"try_cast(rating AS DOUBLE) >= {sheet.engine.bind(threshold)}"
     coarse = {
-        "time": DAY,
+        "time": _day(sheet) if "time" in keys else "",
         "rating": f"coalesce(({clicked})::VARCHAR, rating::VARCHAR)",
         "value": "if(isfinite(try_cast(value AS DOUBLE)), '', value::VARCHAR)",
     }
@@ -55,6 +50,18 @@ def sample_and_sums(
     sums.columns = sheet.columns | {"rows": Column("rows", "number")}
     sums.headers = {key: sheet.headers[key] for key in keys} | {"rows": "rows"}
     return sample.stored(), sums
+
+
+def _day(sheet: Sheet) -> str:
+    """Any key that never joins two days will do, as each sum keeps a real time to be read like the others."""
+    found = sheet.then("SELECT * LIMIT 10000").run("SELECT max(try_cast(time AS DOUBLE))")[0][0].as_py()
+    if found is None:
+        return r"""coalesce((epoch_us(try_cast(time AS TIMESTAMPTZ)) // 86400000000)::VARCHAR,
+            regexp_replace(time::VARCHAR, ':\d\d:\d\d', ''))"""
+    digits = f"{found:.0f}"  # of a date such as 20240301120000, or of an epoch number in any unit
+    epoch = digits < "199" and found >= 1e8
+    step = 86_400 * 1000 ** ((len(digits) - 9) // 3) if epoch else 10 ** max(len(digits) - 8, 0)
+    return f"floor(try_cast(time AS DOUBLE) / {step})"
 
 
 def _without_bots(sheet: Sheet, known: str, rows: int, notes: Notes) -> Sheet:

@@ -12,15 +12,15 @@ from simfair.data.log import Dataset
 from simfair.data.notes import Notes, counted
 from simfair.data.reading import large, layouts
 from simfair.data.reading.columns import Table, typed
+from simfair.data.reading.exposures import checked, credit, repeated
 from simfair.data.reading.files import short
-from simfair.data.reading.sheet import Sheet, Source, too_large
+from simfair.data.reading.sheet import Sheet, Source
 from simfair.errors import SimfairError
 from simfair.settings.data import ABSENT, Condition, Layout
 
 TRAITS = ("group", "cross", "upload", "expires")  # of an item; they may stand in any file
 CONTEXT = ("user", "session", "time", "request")
 MOST_SUMMED = 2_000_000_000  # rows in a log that is sampled
-DISAGREEING = 60  # seconds between two time columns
 
 
 @dataclass(frozen=True)
@@ -69,10 +69,10 @@ class Files:
             )
         dataset = assemble(
             name,
-            self._repeated(system),
+            repeated(system),
             catalogue,
             layout,
-            random=chance and self._repeated(chance),
+            random=chance and repeated(chance),
             sums=sums and sums.frame,
             period=self.by if self.by in PERIODS and "segment" not in frame else None,
             threshold=layout.threshold if "rating" in frame else None,
@@ -150,11 +150,17 @@ class Files:
         summed = None
         if sampled:
             sheet, summed = large.sample_and_sums(sheet, layout.threshold, self.by in PERIODS, self.notes)
-        table = self._typed(sheet, what, empty=bool(conditions or names.shown))
+        table = checked(sheet, what, self.notes, empty=bool(conditions or names.shown))
         if table.frame.empty and main:
             if conditions:
                 raise layouts.unmatched(whole, conditions)
             raise SimfairError(f"No row of {whole.name} lists an item in its column {names.shown!r}.")
+        if "slot" in table.frame and names.position == "order":
+            table.frame["position"] = table.frame["slot"]
+        elif names.shown and "position" not in table.frame and names.position != ABSENT:
+            self.notes.say(
+                f"The order of a list was not taken as its positions (see {self.key('columns.position')}=order)."
+            )
         if conditions and not (names.shown or summed or events):
             others = whole.rows - len(table.frame)
             kept = ", ".join(f"{name} {value}" for name, value in (layout.where or {}).items())
@@ -164,9 +170,9 @@ class Files:
                 f"Kept the {counted(len(table.frame), 'row')} of the {what} with "
                 f"{kept}, and left out {others:,}.",
             )
-        sums, found = self._typed(summed, what) if summed else None, None
+        sums, found = checked(summed, what, self.notes) if summed else None, None
         if apart and len(table.frame):
-            found = self._credit(table, source if clicks is None else clicks, what, traits)
+            found = self._clicks(table, source if clicks is None else clicks, traits, main)
         elif not {"click", "rating"} & set(table.frame):
             for clicked in (table, sums or table):
                 clicked.frame["click"] = np.int8(1)
@@ -199,160 +205,23 @@ class Files:
         conditions = {key: wanted for key, wanted in conditions.items() if key in whole.headers}
         return layouts.filtered(whole, conditions), whole, conditions
 
-    def _typed(self, sheet: Sheet, what: str, empty: bool = False) -> Table:
-        """A log's columns, checked, with its gaps filled."""
-        twice = sheet.headers.get("timestamp") not in (None, sheet.headers.get("time"))
-        keys = [k for k in sheet.headers if not k.startswith(("where", "event", "session", "timestamp"))]
-        table = typed(sheet, keys + ["timestamp"] * twice, self.notes, empty=empty)
-        frame = table.frame
-        if frame.empty:
-            return table
-        if twice and (apart := abs(frame.pop("timestamp") - frame["time"]) > DISAGREEING).any():
-            problem = f"this time differs from that in column {sheet.headers['timestamp']!r}."
-            raise table.error(
-                "time", apart.argmax(), f"{problem} Name the right one with {self.key('columns.time')}."
-            )
-        if "slot" in frame:
-            self._check_slates(table)
-        for role, least in ("position", 0), ("repeats", 1):
-            if role in frame and (bad := (frame[role] < least) | (frame[role] % 1 != 0)).any():
-                remedy = f"Correct it, or set {self.key(f'columns.{role}')} to another column or to none."
-                raise table.error(role, bad.argmax(), f"this is not a whole number from {least}. {remedy}")
-        self._name_the_nameless(table, what)
-        if "time" in frame and (blank := frame["time"].isna()).any():
-            times = frame.pop("time")
-            if not blank.all():
-                own = (
-                    times.groupby(frame["user"], observed=True).transform("median")
-                    if "user" in frame
-                    else times
-                )
-                frame["time"] = times.fillna(own).fillna(times.median())
-            self.notes.count(
-                "rows_without_time",
-                blank.sum() * (not blank.all()),
-                f"In the {what}, {counted(blank.sum(), 'row')} with no time took the median of its user's, or of all.",
-            )
-        return table
-
-    def _check_slates(self, table: Table) -> None:
-        frame, slot = table.frame, table.frame.pop("slot")
-        keys = f"{self.key('columns.clicked')} names the ids clicked, and {self.key('columns.click')} a list of flags"
-        if "uneven" in frame and (uneven := frame.pop("uneven")).any():
-            raise table.error(
-                "item", uneven.argmax(), f"a list of feedback or positions has another length. {keys}."
-            )
-        if "strays" in frame:
-            strays = frame.pop("strays").where(slot == 1, 0)
-            if strays.sum() > frame["click"].sum():
-                raise table.error(
-                    "item", strays.argmax(), f"here, as mostly, a click is not among the items shown. {keys}."
-                )
-            self._note_strays(int(strays.sum()))
-        if self.layout.columns.position == "order":
-            frame["position"] = slot
-        elif "position" not in frame and self.layout.columns.position != ABSENT:
-            self.notes.say(
-                f"The order of a list was not taken as its positions (see {self.key('columns.position')}=order)."
-            )
-
-    def _note_strays(self, number: int) -> None:
-        self.notes.count(
-            "clicks_without_exposure", number, f"Left out {counted(number, 'click')} with no exposure."
-        )
-
-    def _name_the_nameless(self, table: Table, what: str) -> None:
-        """A logged-out user is their session, or else their request or row. A row with no request is its own."""
-        frame = table.frame
-        for role in "request", "user":
-            if role not in frame or "" not in frame[role].array.categories:
-                continue
-            ids, nameless = frame[role].array, np.flatnonzero(frame[role] == "")
-            unit = "request" if role == "user" and "request" in frame else f"{what} row"
-            rows = frame.iloc[nameless]
-            content = np.argsort(pd.util.hash_pandas_object(rows, index=False).to_numpy()).argsort()
-            names = f"{unit} " + pd.Series(rows["request"].array if unit == "request" else content).astype(
-                str
-            )
-            if role == "user" and "session" in table.sheet.headers:
-                sessions = pd.Series(
-                    typed(table.sheet, ["session"], Notes()).frame["session"].array[nameless]
-                ).astype(str)
-                names, unit = names.where(sessions == "", "session " + sessions), "session"
-            codes, added = pd.factorize("(" + names + ")")
-            filled = ids.codes.astype(np.int32)
-            filled[nameless] = len(ids.categories) + codes
-            frame[role] = pd.Categorical.from_codes(filled, ids.categories.append(added))
-            self.notes.count(
-                f"anonymous_{what.replace(' ', '_')}_rows",
-                len(nameless) * (role == "user"),
-                f"In the {what}, {counted(len(nameless), 'row')} had no user. Each {unit.split()[-1]} counts as one "
-                f"({len(added):,}; see {self.key('columns.session')}).",
-            )
-
-    def _credit(self, table: Table, source: Source, what: str, traits: Sequence[str]) -> Table:
-        """Give the exposures their clicks: by request and item, or else a user's latest earlier exposure."""
-        layout, frame, events = self.layout, table.frame, self.layout.events.shown is not None
+    def _clicks(self, table: Table, source: Source, traits: Sequence[str], main: bool) -> Table:
+        """Read the clicks that come apart from the exposures in `table`, and credit them."""
+        layout, events = self.layout, self.layout.events.shown is not None
         graded = "click" if layout.threshold is None else "rating"
-        lacking = [role for role in CONTEXT if role not in table.sheet.headers]
-        columns = self._columns(["item", "value", graded, *lacking], [*traits, *set(CONTEXT) - set(lacking)])
+        had = [role for role in CONTEXT if role in table.sheet.headers]  # the rest, if named, must be here
+        columns = self._columns(["item", "value", graded, *CONTEXT], [*traits, *had])
         if graded == "click" and layout.columns.click is None:  # without such a column, every row is a click
             columns["click"] = replace(columns["click"], required=False, also=("is_click",) * (not events))
         sheet, whole, conditions = self._sheet(source, columns, "clicks", layout.events.click, strict=False)
-        for i, name in enumerate(layout.where or {}):
-            if not any(f"where{i}" in side.headers for side in (sheet, table.sheet)) and what == "log":
-                raise missing(
-                    table.sheet.name, table.sheet.names, Column(name, "text", setting=self.key("where"))
-                )
-        found = self._typed(sheet, "clicks", empty=bool(conditions))
-        clicks = found.frame
-        if clicks.empty:
+        for key in whole.columns.keys() - whole.headers.keys() - table.sheet.headers.keys():
+            if main and key.startswith("where"):
+                raise missing(table.sheet.name, table.sheet.names, whole.columns[key])
+        found = checked(sheet, "clicks", self.notes, empty=bool(conditions))
+        if found.frame.empty:
             raise layouts.unmatched(whole, conditions)
-        if "click" in clicks or "rating" in clicks:
-            clicks = clicks[
-                clicks["click"] == 1 if "click" in clicks else clicks["rating"] >= layout.threshold
-            ]
-        shared = [role for role in ("request", "user") if role in frame and role in clicks]
-        if not shared:
-            lacks = table.sheet if "request" not in frame else sheet
-            raise missing(
-                lacks.name, lacks.names, self.column("request"), ", so that each click finds its exposure"
-            )
-        keys = shared[-1:] if events else shared[:1]
-        if (
-            keys != shared
-            and keys == ["request"]
-            and frame.groupby("request", observed=True)["user"].nunique().max() > 1
-        ):
-            keys = shared  # requests are numbered for each user
-        if events and "time" not in frame:  # the order of the rows tells which came first
-            frame, clicks = (
-                frame.assign(time=table.sheet.records()),
-                clicks.assign(time=sheet.records()[clicks.index]),
-            )
-        timed = "request" not in keys and "time" in frame and "time" in clicks
-        rows, frame = layouts.credited(frame, clicks, [*keys, "item"], timed), table.frame
-        if (rows < 0).all() and what == "log":
-            raise SimfairError(
-                f"No click in {sheet.name} has an exposure with its {' and '.join(keys)} and item. Ids are compared "
-                f"as text. Check {self.key(f'columns.{keys[0]}')} and {self.key('columns.item')}."
-            )
-        self._note_strays(int((rows < 0).sum()) * (what == "log"))
-        frame["click"] = (np.bincount(rows + 1, minlength=len(frame) + 1)[1:] > 0).astype(np.int8)
-        if "value" in clicks:
-            frame["value"] = np.bincount(rows + 1, clicks["value"].fillna(0), len(frame) + 1)[1:]
+        credit(table, found, layout.threshold, events, main)
         return found
-
-    def _repeated(self, table: Table) -> pd.DataFrame:
-        frame = table.frame
-        if "repeats" not in frame:
-            return frame
-        if (rows := int(frame["repeats"].sum())) > self.layout.most_rows:
-            raise too_large(
-                f"With its repeats, {table.sheet.name}", rows, self.layout.most_rows, self.key("max_rows")
-            )
-        self.notes.say(f"Each row counts as often as its column {table.sheet.headers['repeats']!r} says.")
-        return frame.take(np.arange(len(frame)).repeat(frame["repeats"].astype(int)))
 
     def _traits(self, listed: Table | None, logs: list[Table]) -> pd.DataFrame:
         """One row for each item, with each trait from the item table, or else from the logs."""

@@ -7,10 +7,12 @@ import re
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -57,7 +59,12 @@ class Sheet:
         most: float,
         what: str,
     ) -> None:
-        self.columns, self.form, self.section, self.engine = dict(columns), form, section, Engine()
+        self.columns, self.form, self.key, self.engine = (
+            dict(columns),
+            form,
+            partial(key_of, section),
+            Engine(),
+        )
         self.frame = source if isinstance(source, pd.DataFrame) else None
         self.files: list[File] = []
         self.rows = 0  # at most; empty lines count
@@ -132,6 +139,10 @@ class Sheet:
     def texts(self) -> list[Text]:
         return [file.text for file in self.files if file.text]
 
+    @property
+    def semicolons(self) -> bool:
+        return any(text.delimiter == ";" for text in self.texts)
+
     def cell(self, key: str, row: int) -> tuple[str, str]:
         """Where a cell of this sheet stands, and its text."""
         sheet, column = self.then("SELECT *", numbered=True), f"column {self.headers.get(key, key)!r}"
@@ -153,7 +164,7 @@ class Sheet:
     def _not_text(self, name: str) -> SimfairError:
         return SimfairError(
             f"{name} is neither Parquet nor text in {self.form.encoding or 'UTF-8'} throughout. Set "
-            f"{key_of(self.section, 'encoding')} to its encoding, such as cp1252 (Excel's, in the West), cp1251 or gbk."
+            f"{self.key('encoding')} to its encoding, such as cp1252 (Excel's, in the West), cp1251 or gbk."
         )
 
     def _copy_of(self, path: Path) -> Path:
@@ -184,10 +195,10 @@ class Sheet:
             self.rows += lines
         if self.rows - (file.format == "text") > most:
             what = short(path) + " with the files before it" * (len(self.files) > 1)
-            raise too_large(what, self.rows, int(most), key_of(self.section, "max_rows"))
+            raise too_large(what, self.rows, int(most), self.key("max_rows"))
         if file.format == "text":
             try:
-                file.text = Text.of(path, head, self.columns.values(), self.form, self.section)
+                file.text = Text.of(path, head, self.columns.values(), self.form, self.key)
                 file.text.prepare(lambda: self._copy_of(path), unpaired)
             except UnicodeError:
                 raise self._not_text(short(path)) from None
@@ -315,6 +326,6 @@ def _fields(shape: object, name: str, path: str) -> Iterator[tuple[str, str]]:
 
 def _arrow(column: pd.Series) -> pa.Array:
     try:
-        return pa.array(column, from_pandas=True)
+        return pa.array(column.astype(np.float32) if column.dtype == np.float16 else column, from_pandas=True)
     except (pa.ArrowException, OverflowError):  # objects of several types
         return pa.array(column.astype("string"))

@@ -13,7 +13,7 @@ from typing import TextIO
 
 import numpy as np
 
-from simfair.data.headers import Column, folded, key_of, matches
+from simfair.data.headers import Column, folded, matches
 from simfair.data.notes import counted
 from simfair.data.reading.files import BLOCK, opened, opened_text, short
 from simfair.errors import SimfairError
@@ -52,7 +52,7 @@ class Text:
     path: Path
     plain: Path
     form: FileFormat
-    section: str | None
+    key: Callable[[str], str]  # a setting, as the user writes it
     encoding: str
     delimiter: str = ","
     names: tuple[str, ...] = ()
@@ -62,10 +62,10 @@ class Text:
 
     @classmethod
     def of(
-        cls, path: Path, head: bytes, columns: Collection[Column], form: FileFormat, section: str | None
+        cls, path: Path, head: bytes, columns: Collection[Column], form: FileFormat, key: Callable[[str], str]
     ) -> "Text":
         """The header is the first line that names the most wanted columns, under the delimiter that parts it."""
-        text = cls(path, path, form, section, form.encoding or json.detect_encoding(head))
+        text = cls(path, path, form, key, form.encoding or json.detect_encoding(head))
         with opened_text(path, text.encoding) as stream:
             top = [
                 line.lstrip("\ufeff") for line in islice(iter(lambda: stream.readline(BLOCK), ""), HEAD_LINES)
@@ -137,13 +137,13 @@ class Text:
                     raise SimfairError(
                         f"{short(self.path)}, row {number}: {counted(len(cells), 'field')} where the header has "
                         f"{width}, in {lines[0].strip()[:80]!r}. Complete or remove the row, put quotes round "
-                        f"values that hold {self.delimiter!r}, or set {key_of(self.section, 'delimiter')}."
+                        f"values that hold {self.delimiter!r}, or set {self.key('delimiter')}."
                     )
                 lines.clear()
         if lines:
             raise SimfairError(
                 f"{short(self.path)}, row {number + 1}: a quote opens and does not close its value, and may swallow "
-                f"later rows. Remove it, or if quotes are text here, set {key_of(self.section, 'quote')}=none."
+                f"later rows. Remove it, or if quotes are text here, set {self.key('quote')}=none."
             )
 
     def _swallowed(self, lines: list[str]) -> bool:

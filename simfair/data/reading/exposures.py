@@ -1,0 +1,157 @@
+"""A log's typed columns: checked, with its gaps filled and its clicks credited."""
+
+import numpy as np
+import pandas as pd
+
+from simfair.arrays import Ints
+from simfair.data.notes import Notes, counted
+from simfair.data.reading.columns import Table, typed
+from simfair.data.reading.engine import Engine
+from simfair.data.reading.sheet import Sheet, too_large
+from simfair.errors import SimfairError
+
+DISAGREEING = 60  # seconds between two time columns
+
+
+def checked(sheet: Sheet, what: str, notes: Notes, empty: bool = False) -> Table:
+    """The columns of the log `what`. Without `empty`, it must have rows."""
+    keys = [key for key in sheet.headers if not key.startswith(("where", "event", "session", "timestamp"))]
+    twice = sheet.headers.get("timestamp") not in (None, sheet.headers.get("time"))
+    table = typed(sheet, keys + ["timestamp"] * twice, notes, empty=empty)
+    frame = table.frame
+    if frame.empty:
+        return table
+    if twice:
+        other = f"column {sheet.headers['timestamp']!r}. Name the right one with {sheet.key('columns.time')}."
+        table.refuse(
+            "time",
+            abs(frame.pop("timestamp") - frame["time"]) > DISAGREEING,
+            f"this time differs from {other}",
+        )
+    if "slot" in frame:
+        _check_slates(table)
+    for role, least, whole in ("position", 0, True), ("repeats", 1, True), ("value", 0, False):
+        if role in frame:
+            remedy = f"Correct it, or set {sheet.key(f'columns.{role}')} to another column or to none."
+            bad = (frame[role] < least) | (whole and frame[role] % 1 != 0)
+            table.refuse(role, bad, f"this is not a {'whole ' * whole}number from {least}. {remedy}")
+    for role in "request", "user":
+        if role in frame and "" in frame[role].array.categories:
+            _name_the_nameless(table, role, what)
+    if "time" in frame and frame["time"].hasnans:
+        _fill_times(table, what)
+    return table
+
+
+def _check_slates(table: Table) -> None:
+    frame, key = table.frame, table.sheet.key
+    keys = f"{key('columns.clicked')} names the ids clicked, and {key('columns.click')} a list of flags."
+    if "uneven" in frame:
+        table.refuse(
+            "item", frame.pop("uneven"), f"a list of feedback, positions or groups has another length. {keys}"
+        )
+    if "strays" in frame:
+        strays = frame.pop("strays").where(frame["slot"] == 1, 0)
+        if strays.sum() > frame["click"].sum():
+            table.refuse("item", strays, f"here, as mostly, a click is not among the items shown. {keys}")
+        _note_strays(table.notes, int(strays.sum()))
+
+
+def _note_strays(notes: Notes, number: int) -> None:
+    notes.count("clicks_without_exposure", number, f"Left out {counted(number, 'click')} with no exposure.")
+
+
+def _name_the_nameless(table: Table, role: str, what: str) -> None:
+    """A logged-out user is their session, or else their request or row. A row with no request is its own."""
+    frame, ids = table.frame, table.frame[role].array
+    rows = frame[frame[role] == ""]
+    if role == "user" and "request" in frame:
+        unit, names = "request", rows["request"].astype(str)
+    else:  # numbered by content, so that the order of the rows does not matter
+        unit, names = (
+            f"{what} row",
+            pd.util.hash_pandas_object(rows, index=False).rank(method="first").astype(int),
+        )
+    names = f"{unit} " + names.astype(str)
+    if role == "user" and "session" in table.sheet.headers:
+        sessions = typed(table.sheet, ["session"], Notes()).frame["session"][rows.index].astype(str)
+        unit, names = "session", names.where(sessions == "", "session " + sessions)
+    codes, added = pd.factorize("(" + names + ")")
+    filled = ids.codes.astype(np.int32)
+    filled[rows.index] = len(ids.categories) + codes
+    frame[role] = pd.Categorical.from_codes(filled, ids.categories.append(added))
+    table.notes.count(
+        f"anonymous_{what.replace(' ', '_')}_rows",
+        len(rows) * (role == "user"),
+        f"In the {what}, {counted(len(rows), 'row')} had no user. Each {unit.split()[-1]} counts as one "
+        f"({len(added):,}; see {table.sheet.key('columns.session')}).",
+    )
+
+
+def _fill_times(table: Table, what: str) -> None:
+    frame, times = table.frame, table.frame.pop("time")
+    if (blank := times.isna().sum()) < len(times):
+        own = times.groupby(frame["user"], observed=True).transform("median") if "user" in frame else times
+        frame["time"] = times.fillna(own).fillna(times.median())
+        said = (
+            f"In the {what}, {counted(blank, 'row')} with no time took the median of its user's, or of all."
+        )
+        table.notes.count("rows_without_time", blank, said)
+
+
+def credit(shown: Table, found: Table, threshold: float | None, events: bool, main: bool) -> None:
+    """Give the exposures their clicks: by request and item, or else to the user's latest earlier exposure.
+
+    If they are `events`, both tables come from one source. In the `main` log, some click must find its exposure.
+    """
+    frame, clicks, key = shown.frame, found.frame, shown.sheet.key
+    if events and "time" not in frame:  # the order of the rows tells which came first
+        frame, clicks = frame.assign(time=shown.sheet.records()), clicks.assign(time=found.sheet.records())
+    if "click" in clicks or "rating" in clicks:
+        clicks = clicks[clicks["click"] == 1 if threshold is None else clicks["rating"] >= threshold]
+    keys = [role for role in ("request", "user") if role in frame and role in clicks]
+    if not keys:
+        raise SimfairError(
+            f"{shown.sheet.name} and its clicks share neither a request nor a user, by which a click could find "
+            f"its exposure. Name one with {key('columns.request')} or {key('columns.user')}."
+        )
+    if len(keys) == 2 and (events or frame.groupby("request", observed=True)["user"].nunique().max() == 1):
+        keys = ["user" if events else "request"]  # both stay where requests are numbered for each user
+    timed = "request" not in keys and "time" in frame and "time" in clicks
+    rows = 1 + _exposure_of(frame, clicks, [*keys, "item"], timed)
+    if main and not rows.any():
+        raise SimfairError(
+            f"No click in {found.sheet.name} has an exposure with its {' and '.join(keys)} and item. Ids are "
+            f"compared as text. Check {key(f'columns.{keys[0]}')} and {key('columns.item')}."
+        )
+    _note_strays(shown.notes, int((rows == 0).sum()) * main)
+    shown.frame["click"] = (np.bincount(rows, minlength=len(frame) + 1)[1:] > 0).astype(np.int8)
+    if "value" in clicks:
+        shown.frame["value"] = np.bincount(rows, clicks["value"].fillna(0), len(frame) + 1)[1:]
+
+
+def _exposure_of(frame: pd.DataFrame, clicks: pd.DataFrame, keys: list[str], timed: bool) -> Ints:
+    """For each click, the row of the exposure with the same `keys`, or -1. If `timed`, the latest up to its time."""
+    engine, same = Engine(), ", ".join(f'"{key}"' for key in keys)
+    shown, asked = (
+        engine.table(
+            {key: side[key].array.set_categories(frame[key].array.categories).codes for key in keys}
+            | {"n": np.arange(len(side)), "time": side["time"] if timed else np.zeros(len(side))}
+        )
+        for side in (frame, clicks)
+    )
+    return engine.run(f"""
+        SELECT coalesce(shown.n, -1) FROM {asked} AS asked ASOF LEFT JOIN (
+            SELECT {same}, time, min(n) AS n FROM {shown} SEMI JOIN {asked} USING ({same}) GROUP BY ALL
+        ) AS shown USING ({same}, time) ORDER BY asked.n""")[0].to_numpy()
+
+
+def repeated(table: Table) -> pd.DataFrame:
+    """Each row as often as its column `repeats` says."""
+    frame, sheet = table.frame, table.sheet
+    if "repeats" not in frame:
+        return frame
+    if (rows := int(frame["repeats"].sum())) > sheet.form.most_rows:
+        raise too_large(f"With its repeats, {sheet.name}", rows, sheet.form.most_rows, sheet.key("max_rows"))
+    table.notes.say(f"Each row counts as often as its column {sheet.headers['repeats']!r} says.")
+    return frame.take(np.arange(len(frame)).repeat(frame["repeats"].astype(int)))
