@@ -77,14 +77,16 @@ def _shift(now: Floats, first: Floats, traits: Floats, items: Ints, chances: Flo
 def _turn(taste: Floats, traits: Floats, items: Ints, clicked: Ints, strength: float) -> None:
     pull, clicks = np.zeros(len(taste)), 0
     for slot in range(len(items)):
-        if clicked[slot] and (length := _length(traits[items[slot]])):
+        length = _length(traits[items[slot]])
+        if clicked[slot] and length > 0:
             clicks += 1
             for f in range(len(taste)):
                 pull[f] += traits[items[slot], f] / length
     length = _length(taste)
     for f in range(len(taste)):
         pull[f] = (1 - strength) * taste[f] + strength * length * pull[f] / max(clicks, 1)
-    if clicks and (turned := _length(pull)) > 1e-9 * length:
+    turned = _length(pull)
+    if clicks and turned > 1e-9 * length:
         for f in range(len(taste)):
             taste[f] = pull[f] * length / turned
 

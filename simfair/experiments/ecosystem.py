@@ -22,7 +22,7 @@ from simfair.settings.ecosystem import Schema
 from simfair.storage import fingerprint
 from simfair.strategies.guarantee import Guarantee
 
-KEEP = "guarantee keep"
+KEEP = "guarantee minimums"
 THRESHOLDS = {"group": Column("group", "id"), "below": Column("leave_below", "number", also=("threshold",))}
 
 
