@@ -45,6 +45,8 @@ class Schema(live.Schema):
     @model_validator(mode="after")
     def _dynamics_can_act(self) -> Self:
         providers, audience = self.providers, self.audience
+        if "days" in self.unset:
+            raise SimfairError("days is null. Give the length of the run, such as days=180.")
         if (providers.can_leave or providers.uploads) and providers.period_days >= self.days:
             raise SimfairError(
                 f"providers.period_days={providers.period_days:g} is not shorter than days={self.days:g}, so no "

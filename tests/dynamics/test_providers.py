@@ -128,11 +128,12 @@ def test_a_floor_keeps_the_provider_that_a_myopic_system_loses():
 
     The system earns 0.9 for a week and then 0.72. b merits 0.82 / 1.54, so a floor of 0.7 gives it 0.373, and
     0.173 of the requests lose 0.1: 0.883. A week's loss of 0.017 a day is made up at 0.163 a day, by day 7.74.
-    The minimum of 0.3 is paid a ninth early, so b has 0.333, for 0.887.
+    The minimum of 0.3 is paid within nine tenths of a week, so b has from 0.3 to 0.4, for 0.89 to 0.88.
     """
     table, rates = two_providers([[0.9, 0.8], [0, 0.9]], 0.7, 0.6)
     assert rates["system"] == pytest.approx(0.72, abs=0.015)
-    assert (rates["floor"], rates["keep"]) == pytest.approx((0.883, 0.887), abs=0.002)
+    assert rates["floor"] == pytest.approx(0.883, abs=0.002)
+    assert 0.88 <= rates["keep"] <= 0.89
     assert table["providers_active"].tolist() == [0.5, 1, 1]
     assert table.loc["floor", "overtakes_day"] == 8
     assert table.loc["floor", "gain"] == pytest.approx(0.883 / (0.9 / 4 + 0.72 * 3 / 4) - 1, abs=0.015)

@@ -27,6 +27,13 @@ def backtest_finding(facts: Mapping[str, Any]) -> str:
     )
 
 
+def backtest_caveat(facts: Mapping[str, Any]) -> str:
+    """The same, for the end of a simulation's finding."""
+    return f" {backtest_finding(facts)}" + " So these figures are no forecast." * (
+        facts["verdict"] != "passed"
+    )
+
+
 def backtest_tables(groups: pd.DataFrame) -> list[Table]:
     if "exposure_twin" not in groups:
         return []

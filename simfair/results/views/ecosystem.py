@@ -13,9 +13,12 @@ from simfair.results.figures.ecosystem import PANELS, by_threshold, over_days
 from simfair.results.result import Result
 from simfair.results.text import between, figure
 from simfair.results.view import Chart, Table, View
+from simfair.results.views.backtest import backtest_caveat, backtest_tables
 
-FLOOR = "guarantee floor="
+FLOOR, CHANGE = "guarantee floor=", "+z.1%"
+NAMES = {"guarantee minimums": "A guarantee of what each provider needs"}
 STAR = "* differs from the system (p < 0.05, Holm-corrected at each threshold)."
+NEVER = "never overtakes the system's clicks"
 PAYS, UNSURE, LOSES = "pays", "is ahead within noise", "does not pay"
 Facts = Mapping[str, Any]
 
@@ -30,7 +33,10 @@ def view(result: Result) -> View:
         charts.append(Chart("thresholds", "If providers need more, or less", payoff, by_threshold, caption))
         tables.append(_sweep(payoff))
     title = f"The long run under {facts['recommender'] or 'the factor model'}, in a world fitted to {facts['data']}"
-    return View(title, _finding(payoff, facts), [*tables, _assumed(facts)], charts)
+    answer, tables = _finding(payoff, facts), [*tables, _assumed(facts)]
+    if record := facts.get("backtest"):
+        answer, tables = answer + backtest_caveat(record), tables + backtest_tables(result.tables["backtest"])
+    return View(title, answer, tables, charts)
 
 
 def _labelled(payoff: pd.DataFrame, facts: Facts) -> pd.DataFrame:
@@ -44,42 +50,44 @@ def _labelled(payoff: pd.DataFrame, facts: Facts) -> pd.DataFrame:
 
 
 def _finding(payoff: pd.DataFrame, facts: Facts) -> str:
-    own, others = (
-        payoff[payoff["multiple"] == 1],
-        payoff[payoff["strategy"] != "system"].dropna(subset="gain"),
-    )
-    system, floors = own.iloc[0], others[others["strategy"].str.startswith(FLOOR)]
+    given, system = facts["providers"], payoff[payoff["multiple"] == 1].iloc[0]
+    others = payoff[payoff["strategy"] != "system"].dropna(subset="gain")
+    is_floor, here = others["strategy"].str.startswith(FLOOR), others["multiple"] == 1
+    where = "your thresholds" if given["thresholds"] else f"a threshold of {system.threshold}"
     said = [
-        f"At a threshold of {system.threshold}, the system keeps {system.providers_active:.0%} of "
-        f"{facts['n_groups']:,} providers over {facts['days']:g} days."
-        if facts["providers"]["leave_below"] or facts["providers"]["thresholds"]
+        f"At {where}, the system keeps {system.providers_active:.0%} of {facts['n_groups']:,} providers over "
+        f"{facts['days']:g} days."
+        if given["leave_below"] or given["thresholds"]
         else f"No provider can leave in these {facts['days']:g} days."
     ]
-    if len(here := others[others["multiple"] == 1]):
-        said.append(_best(here.loc[here["gain"].idxmax()]))
-    if len(here := floors[floors["multiple"] == 1].dropna(subset="late_gain")):
-        best = here.loc[here["late_gain"].idxmax()]
-        said.append(
-            f"The floor with the most clicks in the last quarter is {best.policy.removeprefix(FLOOR)} "
-            f"({best.late_gain:+.1%})."
-        )
-    if floors["multiple"].nunique() > 1:
-        said.append(f"Over the thresholds tried, a floor {_ranges(floors)}.")
+    for rows in others[here & is_floor], others[here & ~is_floor]:
+        said += [_outcome(best) for best in rows.nlargest(1, "gain").itertuples()]
+    said += [
+        f"The floor with the most clicks in the last quarter is {best.policy.removeprefix(FLOOR)} "
+        f"({best.late_gain:{CHANGE}})."
+        for best in others[here & is_floor].dropna(subset="late_gain").nlargest(1, "late_gain").itertuples()
+    ]
+    if (is_floor & ~here).any():
+        said.append(f"Over the thresholds tried, a floor {_ranges(others[is_floor])}.")
     said += ["One seed gives no intervals, so any of this may be noise."] * (facts["repeats"] == 1)
     return " ".join([*said, "How providers and users react is assumed, and no log can confirm it."])
 
 
-def _best(row: Any) -> str:
-    amount = f"{row.gain:+.1%}" + ("" if np.isnan(row.low) else f", {between(row.low, row.high, '+.1%')}")
-    keeps = f"keeps {row.providers_active:.0%} of providers"
-    if row.gain <= 0:
-        return (
-            f"No policy overtakes the system's clicks. The nearest is {row.policy} ({amount}), which {keeps}."
-        )
-    return (
-        f"{row.policy} {keeps}, overtakes the system's clicks on day {row.overtakes_day:.3g} and ends furthest ahead "
-        f"({amount}){'' if row.significant else ', which may be noise'}."
+def _outcome(row: Any) -> str:
+    who = NAMES.get(
+        row.policy, row.policy.replace(FLOOR, "The best floor, ") + "," * row.policy.startswith(FLOOR)
     )
+    interval = "" if np.isnan(row.low) else f" ({between(row.low, row.high, CHANGE)})"
+    when = f"overtakes the system's clicks on {_day(row.overtakes_day)}"
+    doubt = ", which may be noise" * (row.gain > 0 and bool(interval) and not row.significant)
+    return (
+        f"{who} keeps {row.providers_active:.0%}, {when if row.gain > 0 else NEVER} and ends "
+        f"at {row.gain:{CHANGE}}{interval}{doubt}."
+    )
+
+
+def _day(day: float) -> str:
+    return "never" if np.isnan(day) else f"day {round(day, 1):g}"
 
 
 def _ranges(floors: pd.DataFrame) -> str:
@@ -108,7 +116,7 @@ def _caption(facts: Facts) -> str:
 
 
 def _starred(rows: pd.DataFrame) -> list[str]:
-    return [figure(row.gain, "+.1%") + ("*" if row.significant else " ") for row in rows.itertuples()]
+    return [figure(row.gain, CHANGE) + ("*" if row.significant else " ") for row in rows.itertuples()]
 
 
 def _clicks(own: pd.DataFrame, facts: Facts) -> Table:
@@ -117,13 +125,13 @@ def _clicks(own: pd.DataFrame, facts: Facts) -> Table:
             "Policy": own["policy"],
             "Clicks": own["clicks"].map("{:,.0f}".format),
             "Change": _starred(own),
-            "95% interval": [between(row.low, row.high, "+.1%") for row in own.itertuples()],
-            "Last quarter": [figure(gain, "+.1%") for gain in own["late_gain"]],
-            "Overtakes": ["never" if np.isnan(day) else f"day {day:.3g}" for day in own["overtakes_day"]],
+            "95% interval": [between(row.low, row.high, CHANGE) for row in own.itertuples()],
+            "Last quarter": [figure(gain, CHANGE) for gain in own["late_gain"]],
+            "Overtakes": own["overtakes_day"].map(_day),
         }
     )
     cells.iloc[0, 2:] = "-"
-    note = f"{STAR} A policy overtakes on the day from which its total clicks stay above the system's."
+    note = f"{STAR} Intervals are uncorrected. To overtake is to stay ahead in total clicks."
     return Table(f"Clicks from {facts['requests']:,} requests of {facts['users']:,} users", cells, note)
 
 

@@ -10,7 +10,7 @@ from simfair.results.figures.live import WORST_TENTH, over_days, world_fit
 from simfair.results.result import Result
 from simfair.results.view import Chart, Table, View
 from simfair.results.views import comparison
-from simfair.results.views.backtest import backtest_finding, backtest_tables
+from simfair.results.views.backtest import backtest_caveat, backtest_tables
 from simfair.results.views.comparison import ARM, STAR
 from simfair.results.views.findings import finding
 
@@ -40,9 +40,7 @@ def view(result: Result) -> View:
     title = f"Live policies over {facts['recommender'] or 'the factor model'}, in a world fitted to {facts['data']}"
     answer = finding(differences, facts["n_groups"])
     if record := facts.get("backtest"):
-        answer += f" {backtest_finding(record)}" + " So these figures are no forecast." * (
-            record["verdict"] != "passed"
-        )
+        answer += backtest_caveat(record)
         shown += backtest_tables(tables["backtest"])
     return View(title, answer, shown, charts)
 
