@@ -15,7 +15,7 @@ from simfair.utility.estimators import Estimator
 from simfair.utility.estimators.audience import Audience
 from simfair.utility.pooling import pool
 
-GROWTH = 1.25  # an estimator runs again once the log has grown by this factor
+GROWTH = 1.5  # an estimator runs again once the log has grown by this factor
 SOURCES = ("predicted", "observed", "fair", "true")
 Belief = Callable[[Delivered], Floats]  # called at each retraining
 

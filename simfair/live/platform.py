@@ -17,7 +17,7 @@ from simfair.live import measures, processes
 from simfair.live.beliefs import belief_for
 from simfair.live.policy import Host
 from simfair.live.recommenders import recommender_for
-from simfair.live.record import Delivered, Record, Roster, code_of, earnings
+from simfair.live.record import Delivered, Listing, Record, Roster, code_of, codes_of, earnings
 from simfair.live.server import ARRIVAL, EVENTS, EXPIRY, FEEDBACK, REQUEST, SHOWN, STALE, Server
 from simfair.live.traffic import DAY, HOUR, Streams, draw_history, draw_lives, draw_traffic
 from simfair.live.world import World, numbers, shares, twin_of
@@ -30,7 +30,6 @@ from simfair.strategies.registry import build
 from simfair.strategies.slate import Setup
 
 LEAST_UTILITY = 1e-6  # a group without utility would have no fair share to steer to
-OFFERED, DRIVEN_AWAY, REMOVED = range(3)  # what processes have made of an item
 
 
 class Platform:
@@ -88,9 +87,8 @@ class Platform:
         self._traffic = draw_traffic(world.activity, rates, given, self._streams.traffic)
         self.recommender = recommender_for(recommender, world, given)
         self._server = Server(world, self._traffic, self._attention, given, self.recommender, self.seed)
-        self._items, self._users = Roster("item", catalogue.item_ids), Roster("user", world.user_ids)
-        self._owed, self._alive = Roster("item", catalogue.item_ids), np.ones(catalogue.n_items, np.bool_)
-        self._standing = np.full(catalogue.n_items, OFFERED, np.int8)
+        self._items, self._users = Listing(catalogue.n_items), Roster(len(world.activity))
+        self._server.users = self._server.users._replace(present=self._users.present)
         self._queue, self._made = self._server.queue.append, 0
         self._alarms: dict[int, simpy.Event] = {}
         self._believed: Floats | None = None
@@ -163,31 +161,30 @@ class Platform:
 
     def add_items(self, ids: Iterable[Any]) -> None:
         """Undo `remove_items`, so remove at first those that are to come later. An item keeps to its `lives`."""
-        self._set(self._standing, self._items.codes(ids), OFFERED)
+        self._list(codes_of("item", self.world.catalogue.item_ids, ids), self._items.standing, Listing.KEPT)
 
     def remove_items(self, ids: Iterable[Any], driven_away: bool = False) -> None:
         """Items that were `driven_away` by their treatment are still owed exposure when groups are compared."""
-        self._set(self._standing, self._items.codes(ids), DRIVEN_AWAY if driven_away else REMOVED)
+        standing = Listing.DRIVEN_AWAY if driven_away else Listing.REMOVED
+        self._list(codes_of("item", self.world.catalogue.item_ids, ids), self._items.standing, standing)
 
-    def _set(self, state: Ints | Bools, codes: list[int], value: int) -> None:
-        now = self._made, self.env.now * HOUR
-        for item in codes:
+    def _list(self, items: list[int], state: bytearray, value: int) -> None:
+        for item in items:
             state[item] = value
-            standing = self._standing[item] if self._alive[item] else REMOVED
-            self._owed.change([item], -1 if standing == REMOVED else 1, *now)
-            if self._items.change([item], 1 if standing == OFFERED else -1, *now):
-                self._queue(EVENTS * item + (ARRIVAL if standing == OFFERED else EXPIRY))
+            if self._items.update(item, self._made, self.env.now * HOUR):
+                self._queue(EVENTS * item + (ARRIVAL if self._items.offered.present[item] else EXPIRY))
 
     def add_users(self, ids: Iterable[Any]) -> None:
         """Let these users of the world make their requests. All do at first."""
-        self._set_users(ids, 1)
+        self._set_users(ids, True)
 
     def remove_users(self, ids: Iterable[Any]) -> None:
-        self._set_users(ids, -1)
+        self._set_users(ids, False)
 
-    def _set_users(self, ids: Iterable[Any], sign: int) -> None:
-        changed = self._users.change(self._users.codes(ids), sign, self._made, self.env.now * HOUR)
-        self._flush().users.present[changed] = sign > 0
+    def _set_users(self, ids: Iterable[Any], present: bool) -> None:
+        self._flush()
+        for user in codes_of("user", self.world.user_ids, ids):
+            self._users.set(user, present, self._made, self.env.now * HOUR)
 
     @property
     def strategy(self) -> Strategy:
@@ -216,7 +213,7 @@ class Platform:
     @property
     def items(self) -> pd.Index:
         """The ids of the items on offer."""
-        return self.world.catalogue.item_ids[self._items.present]
+        return self.world.catalogue.item_ids[self._items.offered.present]
 
     @property
     def users(self) -> pd.Index:
@@ -226,7 +223,7 @@ class Platform:
     @property
     def on_offer(self) -> Bools:
         """`items` as a mask over the world's, which is quicker to work with."""
-        return self._items.present.copy()
+        return self._items.offered.present.copy()
 
     @property
     def present(self) -> Bools:
@@ -269,7 +266,7 @@ class Platform:
 
     @property
     def record(self) -> Record:
-        changes = self._items.turnover, self._users.turnover, self._owed.turnover
+        changes = self._items.offered.turnover, self._users.turnover, self._items.owed.turnover
         return Record(self._traffic, self._attention, self._flush().slates, *changes, self._given.days * DAY)
 
     def requests_made(self, n: int) -> simpy.Event:
@@ -289,12 +286,14 @@ class Platform:
 
     def set_alive(self, items: list[int], alive: bool) -> None:
         """Begin or end the lives of these items, given as codes."""
-        self._set(self._alive, items, alive)
+        self._list(items, self._items.alive, alive)
 
     def retrain(self) -> None:
         """Refit the recommender and the agent's utility on the feedback delivered so far."""
         if not self._trained:
-            history = draw_history(self.world, self._items.present, self._given, self._streams.history)
+            history = draw_history(
+                self.world, self._items.offered.present, self._given, self._streams.history
+            )
             self._server.delivered, self._trained = (
                 Delivered.starting_from(history, self._given.planned),
                 True,
@@ -339,9 +338,9 @@ class Platform:
         )
         books.utility[:], books.on_offer[:] = (
             utility[server.stock.item],
-            catalogue.totals(utility * self._items.present),
+            catalogue.totals(utility * self._items.offered.present),
         )
-        so_far = self._items.turnover, server.slates.before, slice(0, self._made)
+        so_far = self._items.offered.turnover, server.slates.before, slice(0, self._made)
         earned = catalogue.totals(earnings(*so_far, utility, np.ones(catalogue.n_items)))
         books.merit_now[:] = books.on_offer / (books.on_offer.sum() or 1)
         books.merit[:] = earned / earned.sum() if earned.any() else books.merit_now

@@ -59,6 +59,7 @@ class Desk(NamedTuple):
     chances: Floats
     slots: Ints  # the places of the random items
     chosen: Ints
+    rivals: Ints
     scores: Floats  # by candidate, as are the rest
     places: Ints
     groups: Ints
@@ -66,7 +67,7 @@ class Desk(NamedTuple):
 
     @classmethod
     def empty(cls, attention: Floats, n_items: int) -> Self:
-        by_slot = *np.zeros((3, len(attention))), *np.zeros((2, len(attention)), np.int64)
+        by_slot = *np.zeros((3, len(attention))), *np.zeros((3, len(attention)), np.int64)
         return cls._make([attention, *by_slot, np.zeros(n_items), *np.zeros((3, n_items), np.int32)])
 
 

@@ -81,25 +81,42 @@ class Turnover(NamedTuple):
 class Roster:
     """Which items, or which users, are on the platform, and every change to that."""
 
-    def __init__(self, noun: str, ids: pd.Index) -> None:
-        self.present, self._noun, self._ids = np.ones(len(ids), np.bool_), noun, ids
-        self._changes = array("q"), array("d"), array("q"), array("q")
+    def __init__(self, n: int) -> None:
+        self._present, self._changes = bytearray([True]) * n, array("d")  # both are quick one at a time
+        self.present = np.frombuffer(self._present, np.bool_)
 
-    def codes(self, ids: Iterable[Any]) -> list[int]:
-        return [code_of(self._noun, self._ids, one) for one in (ids if is_list_like(ids) else [ids])]
-
-    def change(self, codes: Iterable[int], sign: int, made: int, time: float) -> list[int]:
-        """Returns the codes of those that were not so already."""
-        codes = [code for code in dict.fromkeys(codes) if self.present[code] != (sign > 0)]
-        for code in codes:
-            self.present[code] = sign > 0
-            for column, value in zip(self._changes, (made, time, code, sign), strict=True):
-                column.append(value)  # type: ignore[attr-defined]
-        return codes
+    def set(self, code: int, present: bool, made: int, time: float) -> bool:
+        """Returns whether that is a change."""
+        if self._present[code] == present:
+            return False
+        self._present[code] = present
+        self._changes.extend((made, time, code, 1 if present else -1))
+        return True
 
     @property
     def turnover(self) -> Turnover:
-        return Turnover._make(map(np.array, self._changes))
+        made, time, code, sign = np.array(self._changes).reshape(-1, 4).T
+        return Turnover(made.astype(np.int64), time.copy(), code.astype(np.int64), sign.astype(np.int64))
+
+
+class Listing:
+    """An item is on offer while it is alive and no process has removed it. One that was driven away stays owed."""
+
+    KEPT, DRIVEN_AWAY, REMOVED = range(3)
+
+    def __init__(self, n: int) -> None:
+        self.offered, self.owed = Roster(n), Roster(n)
+        self.alive, self.standing = bytearray([True]) * n, bytearray(n)
+
+    def update(self, item: int, made: int, time: float) -> bool:
+        """Follow a change to `alive` or `standing`. Returns whether the item came or went."""
+        standing = self.standing[item] if self.alive[item] else self.REMOVED
+        self.owed.set(item, standing != self.REMOVED, made, time)
+        return self.offered.set(item, standing == self.KEPT, made, time)
+
+
+def codes_of(noun: str, ids: pd.Index, given: Iterable[Any]) -> list[int]:
+    return [code_of(noun, ids, one) for one in (given if is_list_like(given) else [given])]
 
 
 def code_of(noun: str, ids: pd.Index, one: Any) -> int:

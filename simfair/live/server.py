@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simfair.arrays import Bools, Floats, Ints
-from simfair.compiled import inner, jit, vectorised
+from simfair.compiled import inner, vectorised
 from simfair.data.log import Log
 from simfair.live import users as reaction
 from simfair.live.policy import BY_PRICE, BY_RULE, Books, Desk, Host, Policy
@@ -112,7 +112,7 @@ class Server:
         return Batch(events, scores.view(np.int32), rows), Truth(*truth)
 
 
-@jit
+@vectorised
 def _serve(
     batch: Batch,
     traffic: Traffic,
@@ -157,7 +157,8 @@ def _serve(
                         policy.refuse_prices(0.0, 0.0, 0.0)
                         return
                     scan(offer, bits)
-                    take_priced(offer, bits, state.prices, desk.scores, desk.chosen[:left])
+                    spare = desk.scores, desk.rivals[:left], desk.chances[:left]
+                    take_priced(offer, bits, state.prices, *spare, desk.chosen[:left])
                 elif left and policy.kind == BY_RULE:
                     known = Evidence(
                         books.exposure, books.merit, books.totals, books.clicks, books.looks, books.shown
@@ -191,7 +192,7 @@ def _list(stock: Stock, offer: Offer, books: Books, place: int, sign: int) -> No
     stock.counts[STALE] = True
 
 
-@vectorised
+@inner
 def _accrue(stock: Stock, books: Books, served: int) -> None:
     """Bring the agent's merit up to the next slate: the mean, over slates, of each group's share of the offer."""
     merit, now, on_offer = books.merit, books.merit_now, books.on_offer
@@ -205,7 +206,7 @@ def _accrue(stock: Stock, books: Books, served: int) -> None:
         merit[g] += weight * (now[g] - merit[g])
 
 
-@vectorised
+@inner
 def _total(values: Floats) -> float:
     total = 0.0
     for index in range(len(values)):
@@ -224,7 +225,7 @@ def _bar_recent(stock: Stock, allowed: Ints, user: int, n: int, barred: bool) ->
         allowed[place] = BARRED if barred else stock.listed[place]
 
 
-@jit
+@inner
 def _explore(
     stock: Stock, allowed: Ints, desk: Desk, random: Bools, draws: int, request: int, share: float, n: int
 ) -> int:
@@ -248,7 +249,7 @@ def _explore(
     return left
 
 
-@vectorised
+@inner
 def _set_out(stock: Stock, offer: Offer, bits: Ints, desk: Desk) -> int:
     """The candidates, for a strategy written in Python. Returns how many there are."""
     scores, places, allowed, n = desk.scores, desk.places, offer.allowed, np.uint64(0)
@@ -282,7 +283,7 @@ def _show(stock: Stock, allowed: Ints, books: Books, desk: Desk, user: int, slat
     stock.counts[SHOWN] += n
 
 
-@jit
+@inner
 def _react(
     users: Users,
     truth: Truth,

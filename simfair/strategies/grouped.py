@@ -105,7 +105,7 @@ def _rank(
     return take_by_rule(offer, bits, rule, known, memory, attention, luck, chosen)
 
 
-@jit
+@inner
 def take_by_rule(
     offer: Offer,
     bits: Ints,
@@ -148,13 +148,30 @@ def _pending(top: int) -> int:
 def _by_item_score(
     offer: Offer, bits: Ints, rule: Rule, shown: Floats, worth: Floats, g: int, scored: bool
 ) -> int:
-    """A group's items are scored once for a slate. The recommender's order breaks a tie."""
-    best, leading = -1, (-np.inf, np.int32(BARRED))
-    for place in range(offer.places[offer.blocks[g]], offer.places[offer.blocks[g + 1]]):
-        own = key(offer, bits, place)
-        if own != BARRED:
+    """The group's item of the highest `item_score`. The recommender's order breaks a tie.
+
+    A monotone score lets most items go unscored: all below one that could not win even if it had never been shown.
+    A user's function is called for every item, but only once for a slate.
+    """
+    best, leading, floor = -1, (-np.inf, np.int32(BARRED)), np.int32(BARRED)
+    if rule.monotone:
+        best = best_of(offer, bits, g)
+        leading = (
+            rule.item_score(score(offer.top[g], offer.log_odds), shown[best], rule.parameter),
+            offer.top[g],
+        )
+        scored = False
+    for block in range(offer.blocks[g], offer.blocks[g + 1]):
+        for place in range(offer.places[block], offer.places[block + 1] * (offer.peak[block] > floor)):
+            own = key(offer, bits, place)
+            if own <= floor:
+                continue
+            ctr = score(own, offer.log_odds)
             if not scored:
-                worth[place] = rule.item_score(score(own, offer.log_odds), shown[place], rule.parameter)
+                worth[place] = rule.item_score(ctr, shown[place], rule.parameter)
             if (worth[place], own) > leading:
                 best, leading = place, (worth[place], own)
+            prunes = rule.monotone and ctr >= 0
+            if prunes and (not shown[place] or rule.item_score(ctr, 0.0, rule.parameter) < leading[0]):
+                floor = own
     return best

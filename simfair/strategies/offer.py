@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from simfair.arrays import Floats, Ints
-from simfair.compiled import inner, logistic, vectorised
+from simfair.compiled import inner, logistic
 from simfair.strategies.priced import admit
 
 BARRED, ALLOWED = np.iinfo(np.int32).min, np.iinfo(np.int32).max
@@ -67,12 +67,18 @@ def take(offer: Offer, bits: Ints, place: int) -> None:
     offer.top[g] = top
 
 
-@vectorised
-def take_priced(offer: Offer, bits: Ints, prices: Floats, worth: Floats, chosen: Ints) -> None:
-    """Fill `chosen` with the places of the highest score + price. Prices are finite; `worth` is memory, by group."""
+@inner
+def take_priced(
+    offer: Offer, bits: Ints, prices: Floats, worth: Floats, rivals: Ints, values: Floats, chosen: Ints
+) -> None:
+    """Fill `chosen` with the places of the highest score + price. Prices are finite.
+
+    The rest is memory: `worth` by group, and by slot the only groups that can get one, with their `values`.
+    """
     for g in range(len(prices)):
         worth[g] = score(offer.top[g], offer.log_odds) + prices[g]
-    rivals, values = np.full(len(chosen), -1), np.full(len(chosen), -np.inf)  # no other group can get a slot
+    for slot in range(len(chosen)):
+        rivals[slot], values[slot] = -1, -np.inf
     for g in range(len(prices)):
         if worth[g] > values[-1]:
             admit(rivals, values, g, worth[g])
