@@ -10,13 +10,13 @@ from pydantic import PositiveInt, model_validator
 from simfair.errors import SimfairError, suggest
 from simfair.settings import replay
 from simfair.settings.base import Share
+from simfair.settings.comparison import ComparisonSettings
 from simfair.strategies import BUILT_IN, Strategy
 
 MOST_SETTINGS = 100_000
 
 
-class Schema(replay.Schema):
-    max_ctr_loss: Share
+class Grid(ComparisonSettings):
     points: PositiveInt
     grid: dict[str, dict[str, list[float]]]
 
@@ -31,7 +31,7 @@ class Schema(replay.Schema):
         return [
             strategy.with_parameters(dict(zip(own, values, strict=True)))
             for strategy, own in zip(self.compared, axes, strict=True)
-            for values in product(*(_spaced(*axis) for axis in own.values()))
+            for values in product(*(self.spaced(*axis) for axis in own.values()))
         ]
 
     def _axes(self, strategy: Strategy) -> dict[str, tuple[float, float, int]]:
@@ -60,8 +60,11 @@ class Schema(replay.Schema):
             raise SimfairError("The frontier needs a strategy besides system.")
         return self
 
+    @staticmethod
+    def spaced(start: float, stop: float, points: int) -> list[float]:
+        steps = (start + (stop - start) * n / max(points - 1, 1) for n in range(points))
+        return list(dict.fromkeys(round(step, 12) for step in steps))
 
-def _spaced(start: float, stop: float, points: int) -> list[float]:
-    return list(
-        dict.fromkeys(round(start + (stop - start) * n / max(points - 1, 1), 12) for n in range(points))
-    )
+
+class Schema(replay.Schema, Grid):
+    max_ctr_loss: Share

@@ -14,6 +14,7 @@ def test_every_config_gives_valid_settings(group, name):
         assert settings_for(f"+experiment={name}").experiment == name
         return
     host = "online" if name == "pd" or (group == "data" and name != "yow") else HOSTS[group]
+    host = "live" if name in ("factors", "oracle") else host
     missing = [
         f"{group}.{line.partition(':')[0]}=given"
         for line in options(group, [CONF])[name].read_text("utf-8").splitlines()

@@ -6,8 +6,10 @@ from scipy.stats import ttest_rel
 import simfair
 from simfair.cli import settings_for
 from simfair.errors import SimfairError
-from simfair.experiments import live
+from simfair.experiments import live, live_frontier
+from simfair.metrics.pareto import cheapest_mixture
 from simfair.results.views.live import view
+from simfair.results.views.live_frontier import view as frontier_view
 
 SMALL = [
     "+experiment=live",
@@ -134,3 +136,43 @@ def test_kuairand(public_data):
 def test_bad_settings_are_refused(log, overrides, message):
     with pytest.raises(SimfairError, match=message):
         compute(log, *overrides)
+
+
+def test_two_settings_of_one_strategy_are_compared_in_one_run(log):
+    result = compute(log, "strategies=[{name:price,strength:0},{name:price,strength:5}]", "repeats=1")
+    ratios = result.tables["summary"].set_index("strategy")["worst_ratio"]
+    assert ratios["system"] == ratios["price strength=0"] < ratios["price strength=5"]
+    assert list(result.tables["exposures"]["strategy"].cat.categories) == list(ratios.index)
+
+
+def test_a_small_catalogue_leaves_the_policies_a_choice(log):
+    """Fairness has its price here, which a long `no_repeat` would hide."""
+
+    def cost(*overrides):
+        run = compute(log, "strategy=fairness_only", "repeats=1", "requests=2000", *overrides)
+        system, fair = run.tables["summary"]["expected_clicks"]
+        return 1 - fair / system
+
+    assert cost() == pytest.approx(cost("no_repeat=0"), abs=0.03)
+    assert cost("no_repeat=100") < 0.03 < 0.1 < cost()
+
+
+def test_the_frontier_gives_costs_at_equal_fairness(log):
+    small = *SMALL[1:], f"data.log={log}", "strategies=[fairco,guarantee,random]", "points=3", "repeats=2"
+    settings = settings_for("+experiment=live_frontier", *small)
+    result = live_frontier.run(settings, live.read(settings))
+    frontier, levels = result.tables["frontier"], result.tables["equal_fairness"]
+    assert frontier["gain"].dropna().tolist() == [0.0002, 0.002, 0.02]
+    assert frontier["floor"].dropna().tolist() == [0.5, 0.75, 1]
+    costs = levels.query("measure == 'worst_ratio' and strategy == 'guarantee'")["cost"].dropna()
+    assert costs.is_monotonic_increasing
+    assert 0 < costs.iloc[0] < frontier.query("strategy == 'guarantee'")["cost"].max()
+    shown = frontier_view(result)
+    assert "To raise the worst group's ratio" in shown.finding
+    assert shown.charts[0].draw(frontier).axes
+
+
+def test_the_cheapest_mixture_by_hand():
+    cost, fairness = np.array([0, 0.01, 0.05, 0.03]), np.array([0.2, 0.6, 0.7, 1.0])
+    assert cheapest_mixture(cost, fairness, 0.7) == pytest.approx([0, 0.75, 0, 0.25])
+    assert np.isnan(cheapest_mixture(cost, fairness, 1.1)).all()

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from simfair.results.figures.comparison import over_time
-from simfair.results.figures.style import MUTED, PALETTE, canvas
+from simfair.metrics.intervals import ARM
+from simfair.results.figures.comparison import arm_label, legend, look, over_time
+from simfair.results.figures.style import MUTED, PALETTE, canvas, plain
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -33,4 +34,20 @@ def world_fit(rates: pd.DataFrame) -> Figure:
             rows["predicted"], rows["actual"], s=8 + 50 * rows["rows"] / rows["rows"].max(), c=PALETTE[0]
         )
         panel.set(title=title, xlabel="The world's CTR", ylabel="Held-out CTR")
+    return figure
+
+
+def cost_of_levels(frontier: pd.DataFrame) -> Figure:
+    """Each setting's cost against its worst ratio, and against its 1/HHI."""
+    figure, panels = canvas(1, 2, width=7.6, height=4.4, sharey=True)
+    for panel, measure, label in zip(
+        panels, ("worst_ratio", "inverse_hhi"), ("Worst ratio", "1/HHI"), strict=True
+    ):
+        for arm, rows in frontier.groupby(ARM, sort=False, observed=True):
+            panel.plot(
+                rows[measure], 100 * rows["cost"], ms=5, lw=1, label=plain(arm_label(*arm)), **look(*arm)
+            )
+        panel.set_xlabel(label)
+    panels[0].set_ylabel("Cost, % of the system's clicks")
+    legend(figure, panels[0])
     return figure

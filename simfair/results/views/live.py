@@ -1,6 +1,7 @@
 """The live simulation: how the policies compare, and how well its world fits the data."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,8 @@ from simfair.results.views.backtest import backtest_caveat, backtest_tables
 from simfair.results.views.comparison import ARM, STAR
 from simfair.results.views.findings import finding
 
-SHOWN = ["ctr", "inverse_hhi", "inverse_max_diff", "item_gini", "worst_tenth"]
+SHOWN = ["ctr", "worst_ratio", "inverse_hhi", "item_gini", "worst_tenth", "regret"]
+HEADERS = {"worst_ratio": "Worst ratio", "worst_tenth": WORST_TENTH, "regret": "Regret"}
 
 
 def view(result: Result) -> View:
@@ -37,12 +39,31 @@ def view(result: Result) -> View:
         charts.append(
             Chart("world_fit", "The world against held-out data", rates, world_fit, "Larger dots: more rows.")
         )
-    title = f"Live policies over {facts['recommender'] or 'the factor model'}, in a world fitted to {facts['data']}"
-    answer = finding(differences, facts["n_groups"])
-    if record := facts.get("backtest"):
-        answer += backtest_caveat(record)
-        shown += backtest_tables(tables["backtest"])
-    return View(title, answer, shown, charts)
+    answer = finding(differences, facts["n_groups"]) + _worst_ratios(differences)
+    return with_backtest(View(f"Live policies {subject(facts)}", answer, shown, charts), result)
+
+
+def subject(facts: Mapping[str, Any]) -> str:
+    return f"over {facts['recommender'] or 'the factor model'}, in a world fitted to {facts['data']}"
+
+
+def with_backtest(shown: View, result: Result) -> View:
+    """A run on a twin says how well that twin foretold the log."""
+    if not (record := result.facts.get("backtest")):
+        return shown
+    tables = [*shown.tables, *backtest_tables(result.tables["backtest"])]
+    return replace(shown, finding=shown.finding + backtest_caveat(record), tables=tables)
+
+
+def _worst_ratios(differences: pd.DataFrame) -> str:
+    rows, best = (
+        differences[differences["metric"] == "worst_ratio"].set_index(ARM),
+        comparison.leader(differences),
+    )
+    if best not in rows.index:
+        return ""
+    row = rows.loc[best]
+    return f" The worst group then gets {row.value:.0%} of what it merits, against {row.reference:.0%}."
 
 
 def _at_the_end(differences: pd.DataFrame, facts: Mapping[str, Any]) -> Table:
@@ -51,10 +72,10 @@ def _at_the_end(differences: pd.DataFrame, facts: Mapping[str, Any]) -> Table:
     )
     note = (
         f"{STAR} Fairness counts {facts['n_groups']} groups, weighs exposure by position and is scored on true "
-        "utility. The worst tenth are the users with the lowest expected CTR."
+        "utility. The worst tenth are the users with the lowest expected CTR. Regret is against ranking by the truth."
     )
-    table = comparison.metrics_table(differences, SHOWN, title, note)
-    cells = table.cells.rename(columns={"worst_tenth": WORST_TENTH})
+    table = comparison.metrics_table(differences, [*SHOWN, *facts.get("metrics", ())], title, note)
+    cells = table.cells.rename(columns=HEADERS)
     if facts["churn"]:  # otherwise every policy serves the same slots, and CTR says it all
         clicks = differences[differences["metric"] == "clicks"]
         cells.insert(
