@@ -27,6 +27,8 @@ def belief_for(
     catalogue = world.catalogue
     if isinstance(given, Estimator):
         return Predicted(given, catalogue, len(world.activity))
+    if isinstance(given, str) and given == "true":
+        given = appeal(world).utility
     if not isinstance(given, str):
         utility = numbers("utility", given, (catalogue.n_items,))
         return lambda _: utility
@@ -36,8 +38,6 @@ def belief_for(
         return Predicted(Audience({}), catalogue, len(world.activity))
     if given == "observed":
         return Observed(catalogue.n_items)
-    if given == "true":
-        return lambda _: appeal(world).utility
     if not (conditions.random_study or conditions.random_share):
         raise SimfairError(
             "utility=fair is measured on random exposures. Raise random_study or random_share."

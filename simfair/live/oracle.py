@@ -1,28 +1,20 @@
 """What the oracle would have earned on a run's requests, without running the platform again. Regret is against this."""
 
-from typing import Any
-from weakref import WeakKeyDictionary
-
 import numpy as np
 
 from simfair.arrays import Bools, Floats, Ints
 from simfair.compiled import jit
 from simfair.live.record import Record
-from simfair.live.world import World
+from simfair.live.world import World, remembered
 from simfair.storage import fingerprint
 from simfair.utility.factors import blocks, chance
-
-_LATEST = WeakKeyDictionary[Any, tuple[str, Floats]]()  # by world. The policies on one seed mostly share it
 
 
 def best_appeal(world: World, record: Record, no_repeat: int) -> Floats:
     """By request: the true chances, weighted by position, of the best items on offer that the oracle may show."""
     user = np.where(record.slates.served, record.traffic.user, -1)
     key = fingerprint(user, record.attention, *record.items, no_repeat)
-    known, best = _LATEST.get(world, ("", np.empty(0)))
-    if known != key:
-        _LATEST[world] = key, (best := _best_appeal(world, record, user, no_repeat))
-    return best
+    return remembered(world, "oracle", key, lambda: _best_appeal(world, record, user, no_repeat))
 
 
 def _best_appeal(world: World, record: Record, user: Ints, no_repeat: int) -> Floats:

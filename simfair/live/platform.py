@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -29,6 +30,7 @@ from simfair.strategies.grouped import for_slates
 from simfair.strategies.registry import build
 from simfair.strategies.slate import Setup
 
+LARGE = 10**6  # exposures
 LEAST_UTILITY = 1e-6  # a group without utility would have no fair share to steer to
 
 
@@ -72,6 +74,8 @@ class Platform:
             )
         if not (isinstance(seed, int | np.integer) and seed >= 0):
             raise SimfairError(f"seed is {seed!r}. Give a whole number of 0 or more.")
+        if given.planned > LARGE:
+            gc.collect()  # a platform and its processes refer to each other, so an earlier one may still hold memory
         self.world, self.seed, self.slate, self.hours = world, int(seed), given.slate, 24 * given.days
         self.requests = given.requests
         self._given, self._streams, self._click_model = given, Streams.of(seed), click_model
@@ -92,7 +96,7 @@ class Platform:
         self._queue, self._made = self._server.queue.append, 0
         self._alarms: dict[int, simpy.Event] = {}
         self._believed: Floats | None = None
-        self._intervened, self._trained = np.inf, False
+        self._intervened, self._trained, self._running = np.inf, False, False
         self._start(System())
         self.strategy = strategy  # type: ignore[assignment]
         if hasattr(self.recommender, "start"):
@@ -140,8 +144,15 @@ class Platform:
 
     def run(self, exposures: bool = True) -> Result:
         """Run to the end. The tables are `summary`, `snapshots`, `groups` and, if asked for, `exposures`."""
+        if self._running:
+            raise SimfairError(
+                "This platform's run was cut short, so its record has gaps. Make a new platform."
+            )
+        self._running = True
         if self.env.now < self.hours:
             self.env.run(until=self.hours)
+        self._flush()
+        self._running = False
         uses = self._strategy.uses_utility
         key = {
             "strategy": self._strategy.name,

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -18,13 +18,14 @@ from simfair.utility.factors import FactorModel, Factors, blocks, chance
 
 HELD_OUT = 0.1
 SWEEPS = 16
+T = TypeVar("T")
 
 
 class World:
     """`chance[u, i]` is the chance that user u clicks item i on looking at it. Ids are 0, 1, ...
 
     `groups` names each item's group, and `activity` says how often each user comes, on any scale. A `Platform` takes
-    any object with these attributes and `chances`.
+    any object with these attributes and `chances`, whose answers must not change during a run.
     """
 
     catalogue: Catalogue
@@ -32,7 +33,7 @@ class World:
     activity: Floats  # each user's share of the sessions
 
     def __init__(self, chance: ArrayLike, groups: ArrayLike, activity: ArrayLike | None = None) -> None:
-        self._chance = numbers("chance", chance, (None, None), high=1).astype(np.float32, copy=False)
+        self._chance = numbers("chance", chance, (None, None), high=1).astype(np.float32)
         n_users, n_items = self._chance.shape
         codes, names = pd.factorize(pd.Series(groups), sort=True)
         if len(codes) != n_items or codes.min() < 0:
@@ -40,6 +41,10 @@ class World:
         self.catalogue = Catalogue(pd.RangeIndex(n_items), codes.astype(np.int32), names)
         self.user_ids = pd.RangeIndex(n_users)
         self.activity = shares("activity", np.ones(n_users) if activity is None else activity, n_users)
+
+    @cached_property
+    def memory(self) -> dict[str, Any]:
+        return {}
 
     def chances(self, users: Ints) -> Floats:
         """These users × all items."""
@@ -108,14 +113,18 @@ class Appeal(NamedTuple):
     favourite: Floats  # by user: their chance of clicking the item that they like best
 
 
-_APPEAL = WeakKeyDictionary[Any, Appeal]()
+def remembered(world: World, name: str, key: Any, work: Callable[[], T]) -> T:
+    """`work()`. A world with a `memory` never changes, so it keeps the latest result for the next run on that key."""
+    memory = getattr(world, "memory", {})
+    known, result = memory.get(name, (None, None))
+    if result is None or known != key:
+        memory[name] = key, (result := work())
+    return result
 
 
 def appeal(world: World) -> Appeal:
     """With all users present, `utility` is the chance that a random request's user clicks the item."""
-    if world not in _APPEAL:
-        _APPEAL[world] = appeal_to(world, np.arange(len(world.activity)))
-    return _APPEAL[world]
+    return remembered(world, "appeal", None, lambda: appeal_to(world, np.arange(len(world.activity))))
 
 
 def appeal_to(world: World, users: Ints) -> Appeal:

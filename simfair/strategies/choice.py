@@ -28,6 +28,7 @@ class Rule(NamedTuple):
     parameter: float
     relative: bool
     at_random: bool
+    monotone: bool  # a built-in's `item_score` never falls as ctr rises, nor rises with exposures
     quality_weight: float
     unfairness_weight: float
     floor: float  # negative if there is none
@@ -49,7 +50,7 @@ def rule_of(strategy: Strategy, callbacks: Callbacks) -> Rule:
         return checked
 
     given = formulas.score, formulas.gate, formulas.item_score
-    flags = float(formulas.parameter), formulas.relative, formulas.at_random
+    flags = float(formulas.parameter), formulas.relative, formulas.at_random, formulas.keywords is None
     numbers = map(float, (*(formulas.weights or (0, 0)), -1 if formulas.floor is None else formulas.floor))
     return Rule._make([*map(compile_, given), *map(bool, given), *flags, *numbers])
 

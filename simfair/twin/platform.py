@@ -36,6 +36,7 @@ class TwinWorld:
         self.catalogue = replace(dataset.catalogue, upload=None, expires=None)
         kept = log.take(np.flatnonzero(rows[log.user]))
         self.met = np.searchsorted(self.codes, kept.user).astype(np.int32), kept.item
+        self.memory: dict[str, Any] = {}  # a platform keeps here what all runs in this world share
         self._insight = twin.insight[self.catalogue.group].astype(np.float32)
 
     def chances(self, users: Ints) -> Floats:

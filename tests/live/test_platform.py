@@ -200,6 +200,7 @@ def test_a_metric_joins_the_summary():
 
 def test_any_object_with_a_worlds_methods_is_one():
     class Own:
+        __hash__ = None
         catalogue, user_ids, activity = World(CHANCE, GROUPS).catalogue, pd.RangeIndex(30), np.arange(1.0, 31)
 
         def chances(self, users):
@@ -271,6 +272,9 @@ def test_a_strategys_own_error_comes_through_with_its_traceback():
         def rank(self, request):
             return 1 // 0
 
+    broken = platform(Broken())
     with pytest.raises(ZeroDivisionError) as caught:
-        platform(Broken()).run()
+        broken.run()
+    with pytest.raises(SimfairError, match="cut short"):
+        broken.run()
     assert traceback.extract_tb(caught.value.__cause__.__traceback__)[-1].name == "rank"
