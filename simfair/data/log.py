@@ -58,7 +58,7 @@ class Catalogue:
     def n_groups(self) -> int:
         return len(self.group_names)
 
-    def totals(self, by_item: Floats | Ints) -> Floats:
+    def totals(self, by_item: Floats | Ints | Bools) -> Floats:
         """The sum over each group's items."""
         return np.bincount(self.group, by_item, self.n_groups).astype(np.float64, copy=False)
 

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from simfair.arrays import Floats, Ints
-from simfair.data.log import Dataset, Log, Totals
+from simfair.data.log import Dataset, Log
 from simfair.metrics.shares import Halves, Ratios, chance_band, share
 from simfair.utility.counts import rate
 from simfair.utility.inference import Estimate
@@ -30,20 +30,22 @@ class Sums(NamedTuple):
     def of(cls, dataset: Dataset, entries: Ints | slice = slice(None)) -> "Sums":
         """Over these rows of the log or, where it is a sample, these entries of its totals."""
         log, n_items = dataset.log, dataset.catalogue.n_items
-        whole = dataset.totals or Totals(log.item, None, log.click, log.position, log.value)  # type: ignore[arg-type]
-        item, rows, clicks, position, value = (None if c is None else c[entries] for c in whole[:5])
-        item = item.astype(np.intp)  # type: ignore[union-attr]
+        whole: Any = dataset.totals or (log.item, None, log.click, log.position, log.value)
+        item, rows, clicks, position, value = (
+            column if column is None else column[entries] for column in whole[:5]
+        )
+        item = item.astype(np.intp)
 
         def total(column: Floats | Ints | None) -> Floats:
             return np.bincount(item, column, n_items).astype(float)
 
         exposure = shown = total(rows)
-        depth = worth = np.zeros(n_items)
+        depth = worth = 0 * shown
         if dataset.attention and position is not None:
             weight = dataset.attention.weights[position] * (1 if rows is None else rows)
             exposure, depth = total(weight), total(weight * np.log1p(position, dtype=np.float32))
         if value is not None:
-            worth = total(value if dataset.totals else np.where(clicks, value, 0))  # type: ignore[arg-type]
+            worth = total(value if dataset.totals else np.where(clicks, value, 0))
         return cls(shown.astype(np.int64), total(clicks).astype(np.int64), exposure, depth, worth)
 
 

@@ -36,7 +36,7 @@ class Halves(NamedTuple):
 
     def degrees(self, rows: Ints | slice) -> int:
         """Of freedom, in a spread over these rows."""
-        return max(min(len(self.signs), np.count_nonzero(np.bincount(self.lot[rows]))) - 1, 1)
+        return max(min(len(self.signs), int(np.count_nonzero(np.bincount(self.lot[rows])))) - 1, 1)
 
     def deviations(self, rows: Ints | slice, code: Ints, weight: Floats | None, size: int) -> Floats:
         """Halves × codes: how far each half's sums of `weight` lie from those of all these rows."""

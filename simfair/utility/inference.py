@@ -53,8 +53,9 @@ class Inference(NamedTuple):
         return self._posterior(pooled, pooled.rates, random)
 
     def predicted(self, utility: Floats) -> Estimate:
-        """An estimator's, with the noise of the clicks that it read."""
-        return self._posterior(self._observed(), utility, self.dataset.log)
+        """An estimator's, with the noise of the clicks that it read and the allowance for sharp targeting."""
+        estimate = self._posterior(self._observed(), utility, self.dataset.log)
+        return estimate._replace(variance=estimate.variance + MISSED_TARGETING**2)
 
     def modelled(self, lift: Lift | None) -> Estimate:
         """Observed CTR less its audience's lift, calibrated on any random exposures."""

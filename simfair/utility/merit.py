@@ -123,7 +123,7 @@ def given_merit(source: object, names: pd.Index) -> Floats:
     if not isinstance(source, pd.DataFrame) and not Path(str(source)).expanduser().exists():
         raise SimfairError(f"merit is {source!r}. Give utility, size, equal, or a table of group and merit.")
     columns = {"group": Column("group", "text"), "merit": Column("merit", "number")}
-    table = read_columns(source, columns, what="merit").frame  # type: ignore[arg-type]
+    table = read_columns(source, columns, what="merit").frame
     given = pd.Series(table["merit"].to_numpy(float), table["group"].astype(str))
     if len(twice := given.index[given.index.duplicated()]):
         raise SimfairError(f"merit has the group {twice[0]!r} twice. Give one number for each group.")

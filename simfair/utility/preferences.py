@@ -76,7 +76,7 @@ def fit_preferences(dataset: Dataset, seed: int = 0, effort: float = 1.0) -> Pre
     attention = np.ones(len(log), np.float32) if log.attention is None else log.attention
     size = int(np.clip(PAIRS // n_items, *VISITORS))
     visitors = np.sort(log.user)[((np.arange(size) + 0.5) * len(log) / size).astype(int)]
-    exposure = np.bincount(log.item, attention, n_items)
+    exposure = np.bincount(log.item, attention, n_items).astype(float)
 
     def of_audience(by_row: Floats, expected: Floats) -> Floats:
         total = np.bincount(log.item, attention * by_row, n_items)
@@ -143,7 +143,7 @@ def _regress(
     log, catalogue, n_users = dataset.log, dataset.catalogue, dataset.n_users
     user, item = log.user.astype(np.intp), log.item.astype(np.intp)
     counts = count(log, catalogue.n_items)
-    items = Pooled(counts, catalogue.group, group_prior=WIDE, **by_exposure(counts, catalogue))  # type: ignore[arg-type]
+    items = Pooled(counts, catalogue.group, group_prior=WIDE, **by_exposure(counts, catalogue))
     eagerness, variance, slope = np.zeros(n_users), EAGERNESS_VARIANCE, SLOPE
     for _ in range(SWEEPS):
         liked = sigmoid(items.logits[item] + eagerness[user] + slope * above)
@@ -170,8 +170,10 @@ def _regress(
         score -= within * change
 
         squares = np.sum((eagerness - expected) ** 2) + EAGERNESS_WEIGHT * EAGERNESS_VARIANCE
-        variance = squares / (np.sum(1 - doubt) + EAGERNESS_WEIGHT)
-        items.step(*(np.bincount(item, column, catalogue.n_items) for column in (score, information)))
+        variance = float(squares / (np.sum(1 - doubt) + EAGERNESS_WEIGHT))
+        items.step(
+            *(np.bincount(item, column, catalogue.n_items).astype(float) for column in (score, information))
+        )
     return items.logits, eagerness.astype(np.float32), float(slope), float(precision**-0.5)
 
 

@@ -122,7 +122,7 @@ def _basis(facts: Mapping[str, Any]) -> str:
     if facts["basis"] == "predicted":
         return (
             f"{merit} fair utility, predicted by a saved estimator, {facts['estimator']}. "
-            "The intervals leave out any error in carrying it over to this log."
+            "It holds only if this system picks audiences as that one did."
         )
     if facts["random_records"]:
         return f"{merit} fair utility, modelled from the log and calibrated on {random}."

@@ -75,7 +75,7 @@ def _tables(result: Result) -> list[Table]:
     cells = {"Slice": [*totals.index], "Rows": [*totals["exposures"].map("{:,}".format)]}
     for metric, (name, form) in METRICS.items():
         if own := [*rows[rows["metric"] == metric].itertuples()]:
-            cells[name] = [figure(row.value, form) for row in own]  # type: ignore[arg-type]
+            cells[name] = [figure(row.value, form) for row in own]
             cells[f"{name} change"] = [_change(row) + " *"[bool(row.significant)] for row in own]
     cells["Groups under-exposed"] = [*totals["under"].map("{:,}".format)]
     note = (
