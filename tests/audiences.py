@@ -29,6 +29,7 @@ KINDS = {
     "sharp niches": Design(noise=0.15, candidates=100),
     "five rows a user": Design(users=40_000, items=300),
     "200 groups": Design(items=2_000, groups=200, users=3_000),
+    "2,000 groups": Design(items=5_000, groups=2_000, users=2_000),
     "fair niches": Design(fair=True),
     "fair, 50 clicks": Design(fair=True, rows=10_000, users=1_000, items=200, ctr=0.002),
 }

@@ -31,9 +31,8 @@ class Sums(NamedTuple):
         """Over these rows of the log or, where it is a sample, these entries of its totals."""
         log, n_items = dataset.log, dataset.catalogue.n_items
         whole: Any = dataset.totals or (log.item, None, log.click, log.position, log.value)
-        item, rows, clicks, position, value = (
-            column if column is None else column[entries] for column in whole[:5]
-        )
+        columns: list[Any] = [None if column is None else column[entries] for column in whole[:5]]
+        item, rows, clicks, position, value = columns
         item = item.astype(np.intp)
 
         def total(column: Floats | Ints | None) -> Floats:

@@ -30,6 +30,7 @@ TRAIT_PRECISION = 30.0  # of eagerness's regression on a user's factors
 AUDIENCE_PRIOR = 2.0  # an item's audience starts from this many rows of the one that the imitation expects
 PAIRS, VISITORS = 2**20, (128, 1024)  # all traffic is stood for by about so many pairs, and so many users
 MOST_WORK, USER_WORK = 600_000, 20  # in rows, of which a user costs as much as so many
+MANY_GROUPS = 200  # from about so many, a group with few rows is also judged by other groups that have as few
 MOST_ITEMS = 10_000
 EFFORT = 0.5  # for the lift alone: a third of the time, for a tenth more error
 
@@ -128,9 +129,10 @@ def by_exposure(counts: tuple[Floats | Ints, Floats | Ints], catalogue: Catalogu
     """Terms for `Pooled` by which an item with few rows is judged by others of its group that have as few."""
     clicks, exposure = counts
     size = np.log(exposure + 0.5)
-    size -= (catalogue.totals(size) / np.bincount(catalogue.group))[catalogue.group]
+    usual = (catalogue.totals(size) / np.bincount(catalogue.group))[catalogue.group]
+    between = (usual - usual.mean()) * catalogue.n_groups / (catalogue.n_groups + MANY_GROUPS)
     overall = np.full(len(size), min((clicks.sum() + 0.5) / (exposure.sum() + 1), 0.99))
-    return {"offset": logit(overall), "signals": size[:, None]}
+    return {"offset": logit(overall), "signals": np.column_stack([size - usual, between])}
 
 
 def _regress(
@@ -165,7 +167,7 @@ def _regress(
             above - (np.bincount(user, information * above, n_users) * variance * doubt)[user]
         )
         precision = within @ above + SLOPE_SPREAD**-2
-        change = np.clip((score @ above + (SLOPE - slope) / SLOPE_SPREAD**2) / precision, -1, 1)
+        change = float(np.clip((score @ above + (SLOPE - slope) / SLOPE_SPREAD**2) / precision, -1, 1))
         slope += change
         score -= within * change
 
