@@ -66,6 +66,7 @@ def _finding(payoff: pd.DataFrame, facts: Facts) -> str:
         f"The floor with the most clicks in the last quarter is {best.policy.removeprefix(FLOOR)} "
         f"({best.late_gain:{CHANGE}})."
         for best in others[here & is_floor].dropna(subset="late_gain").nlargest(1, "late_gain").itertuples()
+        if (here & is_floor).sum() > 1
     ]
     if (is_floor & ~here).any():
         said.append(f"Over the thresholds tried, a floor {_ranges(others[is_floor])}.")
