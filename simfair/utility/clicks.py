@@ -11,8 +11,8 @@ import numpy as np
 from simfair.arrays import Floats, Ints
 from simfair.data.log import Catalogue, Log
 from simfair.utility.counts import Counts, count
-from simfair.utility.pooling import Pooled, logit, pool, sigmoid
-from simfair.utility.users import GRID, by_user, count_users, sweep
+from simfair.utility.pooling import Pooled, logit, pool
+from simfair.utility.users import BLOCK, GRID, by_user, count_users, sweep
 
 SWEEPS = 6  # more would move utility by under 0.01
 RATING_PRIOR = 5  # an item's ratings are averaged with this many neutral ones
@@ -52,7 +52,7 @@ def fit_clicks(log: Log, catalogue: Catalogue, n_users: int, sweeps: int = SWEEP
     eagerness, taste = np.zeros(len(bounds) - 1), np.zeros(len(log), np.float32)
 
     items = Pooled(count(log, n_items), group, features=catalogue.features)
-    by_group, terms = np.zeros((n_groups, 2)), np.zeros((records.max(initial=0), 4))
+    by_group, terms = np.zeros((n_groups, 2)), np.zeros((4, records.max(initial=BLOCK)))
     for _ in range(sweeps):
         sums = np.zeros((n_items, 3))
         sweep(bounds, item, click, attention, group, items.logits, eagerness, taste, sums, by_group, terms)
@@ -63,9 +63,9 @@ def fit_clicks(log: Log, catalogue: Catalogue, n_users: int, sweeps: int = SWEEP
     users[-1, len(GRID) // 2] = 1e-9  # an empty log has one average user
     count_users(bounds, item, group, eagerness, taste, np.full(n_groups, -1), users)
     shares = (users[:-1] + users[-1]) / users[-1].sum()
-    utility = np.zeros(n_items)
+    utility, against = np.zeros(n_items), np.exp(-np.clip(items.logits, -30, 30))
     for point in np.flatnonzero(shares.any(axis=0)):
-        utility += shares[group, point] * sigmoid(items.logits + GRID[point])
+        utility += shares[:, point].take(group) / (1 + against * np.exp(-GRID[point]))
     lift = _lift(keenness - information * (shares @ GRID)[group], information, group)
     density = max(len(log), 1) / max(len(eagerness), 1)
     return ClickModel(np.clip(utility, 1e-9, 1 - 1e-9), lift, _praise(log, n_items), items, density)

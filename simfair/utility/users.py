@@ -3,10 +3,11 @@
 import numpy as np
 
 from simfair.arrays import Floats, Ints
-from simfair.compiled import jit
+from simfair.compiled import inner, jit, logistic
 
 EAGERNESS_PRECISION = 0.7  # of the normal priors, in logits
 TASTE_PRECISION = 6.0
+BLOCK = 512  # records whose chances are worked out together, in vector registers
 GRID = np.linspace(-6, 6, 49)  # users are counted at these values of eagerness + taste
 
 
@@ -36,38 +37,58 @@ def sweep(
 
     `taste` is by record, so that only the pairs of user and group that occur take room. `attention` may be empty.
     `sums` gets the score, the information, and the latter times eagerness + taste. `by_group` and `terms` are scratch.
+    Indices are unsigned, which spares Numba's test for negative ones.
     """
-    for u in range(len(eagerness)):
-        first, n = bounds[u], bounds[u + 1] - bounds[u]
-        gradient, curvature = -EAGERNESS_PRECISION * eagerness[u], EAGERNESS_PRECISION
-        for k in range(n):
-            r, i = first + k, item[first + k]
-            by_group[group[i], 0] = -TASTE_PRECISION * taste[r]
-            by_group[group[i], 1] = TASTE_PRECISION
-            p = 1 / (1 + np.exp(-min(logits[i] + eagerness[u] + taste[r], 30.0)))
-            looked = attention[r] if len(attention) else 1.0
-            telling = (1 - p) / (1 - looked * p) if len(attention) else 1.0
-            terms[k, 0], terms[k, 1] = (click[r] - looked * p) * telling, looked * p * (1 - p) * telling
-        for k in range(n):
-            g = group[item[first + k]]
-            by_group[g, 0] += terms[k, 0]
-            by_group[g, 1] += terms[k, 1]
-        for k in range(n):  # eliminate the tastes, each record taking its part of its group's term
-            g = group[item[first + k]]
-            variance = 1 / by_group[g, 1]
-            terms[k, 2], terms[k, 3] = by_group[g, 0] * variance, TASTE_PRECISION * variance
-            gradient += terms[k, 0] - terms[k, 1] * terms[k, 2]
-            curvature += terms[k, 1] * terms[k, 3]
-        reach = 1.0 if n > 1 else 0.0  # one record cannot tell its user from its item
-        step = min(max(gradient / curvature, -reach), reach)
-        eagerness[u] += step
-        for k in range(n):
-            r, i, information = first + k, item[first + k], terms[k, 1]
-            change = min(max(terms[k, 2] - (1 - terms[k, 3]) * step, -reach), reach)
-            taste[r] += change
-            sums[i, 0] += terms[k, 0] - information * (step + change)
-            sums[i, 1] += information
-            sums[i, 2] += information * (eagerness[u] + taste[r])
+    start = 0
+    while start < len(eagerness):
+        stop, base = start + 1, bounds[start]
+        while stop < len(eagerness) and bounds[stop + 1] - base <= BLOCK:
+            stop += 1
+        own = slice(base, bounds[stop])
+        items, tastes = item[own], taste[own]
+        score, information, mean, variance = terms[0], terms[1], terms[2], terms[3]
+        for u in range(start, stop):
+            for k in range(np.uint64(bounds[u] - base), np.uint64(bounds[u + 1] - base)):
+                score[k] = logits[np.uint32(items[k])] + eagerness[u] + tastes[k]
+        _derivatives(score, information, click[own], attention[own])
+        for u in range(start, stop):
+            records = range(np.uint64(bounds[u] - base), np.uint64(bounds[u + 1] - base))
+            gradient, curvature = -EAGERNESS_PRECISION * eagerness[u], EAGERNESS_PRECISION
+            for k in records:
+                g = np.uint32(group[np.uint32(items[k])])
+                by_group[g, 0], by_group[g, 1] = -TASTE_PRECISION * tastes[k], TASTE_PRECISION
+            for k in records:
+                g = np.uint32(group[np.uint32(items[k])])
+                by_group[g, 0] += score[k]
+                by_group[g, 1] += information[k]
+            for k in records:  # eliminate the tastes, each record taking its part of its group's term
+                g = np.uint32(group[np.uint32(items[k])])
+                spread = 1 / by_group[g, 1]
+                mean[k], variance[k] = by_group[g, 0] * spread, TASTE_PRECISION * spread
+                gradient += score[k] - information[k] * mean[k]
+                curvature += information[k] * variance[k]
+            reach = (
+                1.0 if bounds[u + 1] - bounds[u] > 1 else 0.0
+            )  # one record cannot tell its user from its item
+            step = min(max(gradient / curvature, -reach), reach)
+            eagerness[u] += step
+            for k in records:
+                i, change = np.uint32(items[k]), min(max(mean[k] - (1 - variance[k]) * step, -reach), reach)
+                tastes[k] += change
+                sums[i, 0] += score[k] - information[k] * (step + change)
+                sums[i, 1] += information[k]
+                sums[i, 2] += information[k] * (eagerness[u] + tastes[k])
+        start = stop
+
+
+@inner
+def _derivatives(score: Floats, information: Floats, click: Ints, attention: Floats) -> None:
+    """Turn the records' logits, which arrive in `score`, into the first two derivatives of their likelihoods."""
+    for k in range(len(click)):
+        p = logistic(min(score[k], 30.0))
+        looked = attention[k] if len(attention) else 1.0
+        telling = (1 - p) / (1 - looked * p) if len(attention) else 1.0
+        score[k], information[k] = (click[k] - looked * p) * telling, looked * p * (1 - p) * telling
 
 
 @jit
