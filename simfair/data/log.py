@@ -35,6 +35,8 @@ class Log:
 
     def take(self, rows: Ints | Bools | slice) -> Log:
         """The given rows, with all codes unchanged."""
+        if not isinstance(rows, slice):  # or each column would work out the same places again
+            rows = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows.astype(np.intp, copy=False)
         return replace(self, **{name: c[rows] for name, c in vars(self).items() if c is not None})
 
 

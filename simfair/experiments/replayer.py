@@ -1,12 +1,13 @@
 """Replay one trial under any arm, and tabulate what happened in the user's own ids."""
 
 from collections.abc import Collection
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from simfair.arrays import Ints
+from simfair.arrays import Floats, Ints
 from simfair.compiled import threads
 from simfair.experiments.arms import Arm, Rows
 from simfair.experiments.trials import Trial
@@ -70,16 +71,20 @@ class Replayer:
         log, catalogue, evaluator = self.trial.log, self.trial.dataset.catalogue, self.evaluator
         group = catalogue.group[log.item[order]]
         exposures, last = np.bincount(group, minlength=catalogue.n_groups), np.zeros(catalogue.n_groups)
-        np.maximum.at(last, group, np.arange(1.0, len(group) + 1))
+        last[group] = np.arange(1.0, len(group) + 1)  # of repeated places, the last stays
         columns = {
             "group": catalogue.group_names,
             "exposures": exposures,
             "clicks": np.bincount(group, log.click[order], catalogue.n_groups).astype(np.int64),
             "exposure_share": exposures / len(group),
             "utility_share": evaluator.utility / evaluator.utility[evaluator.counted].sum(),
-            "closed_at": np.where(exposures == group_sizes(log, catalogue), last, np.nan),
+            "closed_at": np.where(exposures == self._group_sizes, last, np.nan),
         }
         return pd.DataFrame(columns)[evaluator.counted]
+
+    @cached_property
+    def _group_sizes(self) -> Floats:
+        return group_sizes(self.trial.log, self.trial.dataset.catalogue)
 
     def _exposures(self, order: Ints) -> pd.DataFrame:
         log, dataset, item = self.trial.log, self.trial.dataset, self.trial.log.item[order]

@@ -100,11 +100,11 @@ class Trial:
 
 def trials(settings: Schema, first: Dataset) -> Iterator[Trial]:
     """One trial for each seed."""
-    for seed in settings.seeds:
-        yield _trial(settings, reload(settings.data, first, settings.seed, seed), seed)
+    return (trial_of(settings, first, seed) for seed in settings.seeds)
 
 
-def _trial(settings: Schema, dataset: Dataset, seed: int) -> Trial:
+def trial_of(settings: Schema, first: Dataset, seed: int) -> Trial:
+    dataset = reload(settings.data, first, settings.seed, seed)
     notes, counts, accuracy = [*dataset.notes], {**dataset.counts}, {}
     training = None
     if train_share := _train_share(settings):

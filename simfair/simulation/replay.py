@@ -1,7 +1,7 @@
 """Replay: Algorithm 1 of Wang et al., which exposes the records of a finished log in a new order."""
 
 from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -34,6 +34,9 @@ class Replay:
     catalogue: Catalogue
     warmup: Ints  # the records exposed before the agent intervenes
     snapshots: Ints  # exposure counts at which the agent pauses; the last ends the replay
+    _first_fits: dict[Belief, Floats] = field(
+        default_factory=dict
+    )  # on the warm-up, which all strategies share
 
     def run(self, strategy: Strategy, belief: Belief | None, seed: int) -> Replayed:
         """Replay under one strategy. `belief` may be None if the strategy uses no utility."""
@@ -82,7 +85,11 @@ class Replay:
         for stop in pauses[pauses > env.now].tolist():
             now = int(env.now)
             if belief.refit and now > fitted_at * REFIT_GROWTH:
-                known.learn("utility", belief.refit(self.log.take(np.sort(order[:now]))), catalogue)
+                if now > len(self.warmup) or belief not in self._first_fits:
+                    utility = belief.refit(self.log.take(np.sort(order[:now])))
+                if now == len(self.warmup):
+                    utility = self._first_fits.setdefault(belief, utility)
+                known.learn("utility", utility, catalogue)
                 fitted_at = now
             if rule.rescored:
                 known.expect_from_peers(catalogue.group)
