@@ -4,27 +4,34 @@ import os
 import sys
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from ctypes import CFUNCTYPE, c_double
 from functools import cache
 from inspect import getfile
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast
 from zlib import crc32
 
 import numba
 import numpy as np
+from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import register_jitable
 
 F = TypeVar("F", bound=Callable[..., Any])
 T = TypeVar("T")
 R = TypeVar("R")
+DAMAGED = (EOFError, UnpicklingError)
 REORDER = {"reassoc", "contract"}
 _COMPILING: set[str] = set()  # the modules that have compiled functions
 
 
 def jit(function: F, **options: Any) -> F:
     """Compile on first use and keep the machine code on disk. Kernels release the GIL, so threads scale."""
-    return cast(F, numba.njit(cache=True, nogil=True, error_model="numpy", **options)(_stamped(function)))
+    kernel = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(_stamped(function))
+    kernel._cache = _Cache(function)
+    return cast(F, kernel)
 
 
 def vectorised(function: F) -> F:
@@ -40,7 +47,41 @@ def pointer(function: Callable[..., Any], signature: Any) -> Any:
     """
     ours = function.__module__.startswith("simfair.")
     compile_ = numba.cfunc(signature, cache=ours, error_model="numpy", fastmath=REORDER)
-    return compile_(_stamped(function) if ours else function)
+    try:
+        return compile_(_stamped(function) if ours else function)
+    except DAMAGED:
+        _Cache(function).flush()
+        return compile_(function)
+
+
+class _Cache(FunctionCache):
+    """Numba's cache, in which a file cut short by a crash or a full disk counts as missing."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except DAMAGED:
+            return self.flush()
+
+
+class _Announcer(event.Listener):
+    """Shows that the wait is for the compiler. Numba compiles one function at a time, and its callees within it."""
+
+    def __init__(self) -> None:
+        self._bars: list[ExitStack] = []
+
+    def on_start(self, compiling: event.Event) -> None:
+        self._bars.append(ExitStack())
+        if len(self._bars) == 1 and isinstance(compiling.data["dispatcher"]._cache, _Cache):
+            from simfair.progress import progress
+
+            self._bars[0].enter_context(progress("Compiling, for the first run only"))
+
+    def on_end(self, compiling: event.Event) -> None:
+        self._bars.pop().close()
+
+
+event.register("numba:compile", _Announcer())
 
 
 def _stamped(function: F) -> F:

@@ -112,7 +112,9 @@ class Replayer:
             "warmup": len(self.replay.warmup),
             "until": settings.until,
             "n_groups": int(self.evaluator.counted.sum()),
-            "whole_inverse_hhi": next(self.evaluator.measure(np.arange(n), np.array([n])))["inverse_hhi"],
+            "whole_inverse_hhi": next(self.evaluator.measure(np.arange(n, dtype=np.int32), np.array([n])))[
+                "inverse_hhi"
+            ],
             "basis": self.fair.basis,
             "intervals": "Paired over seeds, each of which makes new data."
             if settings.fresh_data

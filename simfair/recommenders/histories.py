@@ -105,13 +105,14 @@ class NegativeSampler:
 
     def draw(self, users: Ints, rng: np.random.Generator) -> Ints:
         """One item for each of `users`; any item, for a user who has clicked them all."""
-        return self._pool[_free(users, rng.random(len(users)), self._taken, self._offsets, len(self._pool))]
+        drawn = np.empty(len(users), np.int64)
+        _free(drawn, users, rng.random(len(users)), self._taken, self._offsets, len(self._pool))
+        return self._pool[drawn]
 
 
 @jit
-def _free(users: Ints, uniform: Floats, taken: Ints, offsets: Ints, n_items: int) -> Ints:
+def _free(drawn: Ints, users: Ints, uniform: Floats, taken: Ints, offsets: Ints, n_items: int) -> None:
     """Pick the k-th free item by bisection, which unlike rejection stays quick for a user with few left."""
-    drawn = np.empty(len(users), np.int64)
     for row, user in enumerate(users):
         start = offsets[user]
         low, high = 0, (offsets[user + 1] - start) % n_items
@@ -123,4 +124,3 @@ def _free(users: Ints, uniform: Floats, taken: Ints, offsets: Ints, n_items: int
             else:
                 high = middle
         drawn[row] = k + low
-    return drawn

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simfair.arrays import Bools, Floats, Ints
-from simfair.compiled import jit
+from simfair.compiled import inner, jit
 from simfair.data.split import Split
 from simfair.recommenders.histories import Histories, offsets_of
 
@@ -185,14 +185,14 @@ def _rank(
         _mark(status, seen, user, np.int8(0))
 
 
-@jit
+@inner
 def _mark(status: Ints, histories: tuple[Ints, Ints], user: int, value: np.int8) -> None:
     offsets, items = histories
     for row in range(offsets[user], offsets[user + 1]):
         status[items[row]] = value
 
 
-@jit
+@inner
 def _best(items: Ints, scores: Floats, status: Ints, heap: Ints) -> int:
     """Fill `heap` with the positions of the best unseen items, best first, and return how many there are."""
     size = j = 0
@@ -201,23 +201,23 @@ def _best(items: Ints, scores: Floats, status: Ints, heap: Ints) -> int:
         size += status[items[j]] != SEEN
         j += 1
     for node in range(size // 2, -1, -1):
-        _sink(heap[:size], node, scores)
+        _sink(heap, size, node, scores)
     for later in range(j, len(items)):
         if scores[later] > scores[heap[0]] and status[items[later]] != SEEN:
             heap[0] = later
-            _sink(heap[:size], np.int64(0), scores)
+            _sink(heap, size, np.int64(0), scores)
     for last in range(size - 1, 0, -1):
         heap[0], heap[last] = heap[last], heap[0]
-        _sink(heap[:last], np.int64(0), scores)
+        _sink(heap, last, np.int64(0), scores)
     return size
 
 
-@jit
-def _sink(heap: Ints, node: int | np.int64, scores: Floats) -> None:
+@inner
+def _sink(heap: Ints, size: int, node: int | np.int64, scores: Floats) -> None:
     """Restore a heap that has the worst on top: the lowest score and, among equals, the last position."""
     while True:
         worst = node
-        for child in range(2 * node + 1, min(2 * node + 3, len(heap))):
+        for child in range(2 * node + 1, min(2 * node + 3, size)):
             a, b = heap[child], heap[worst]
             if scores[a] < scores[b] or (scores[a] == scores[b] and a > b):
                 worst = child

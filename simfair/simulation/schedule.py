@@ -3,10 +3,10 @@
 import numpy as np
 
 from simfair.arrays import Ints
-from simfair.compiled import jit
 from simfair.data.log import Log
 from simfair.errors import SimfairError
 from simfair.settings.warmup import Warmup
+from simfair.utility.counts import running_records
 
 
 def snapshots(n_records: int, until: float) -> Ints:
@@ -21,15 +21,6 @@ def snapshots(n_records: int, until: float) -> Ints:
 def warmup_records(log: Log, n_items: int, rule: Warmup) -> Ints:
     """The records that the system exposes before the agent intervenes, in their own order."""
     if rule.per_item is not None:
-        return np.flatnonzero(_among_first(log.item, n_items, rule.per_item)).astype(np.int32)
+        return np.flatnonzero(running_records(log, n_items) <= rule.per_item).astype(np.int32)
     count = round(rule.share * len(log)) if rule.share is not None else rule.count or 0
     return np.arange(min(count, len(log)), dtype=np.int32)
-
-
-@jit
-def _among_first(item: Ints, n_items: int, per_item: int) -> Ints:
-    seen, among = np.zeros(n_items, np.int64), np.empty(len(item), np.int8)
-    for record, i in enumerate(item):
-        among[record] = seen[i] < per_item
-        seen[i] += 1
-    return among

@@ -39,10 +39,14 @@ def running_records(log: Log, n_items: int) -> Ints:
     return _running(log.item, np.ones(len(log), np.int8), np.zeros(n_items, np.int32))
 
 
-@jit
 def _running(item: Ints, amount: Any, totals: Any) -> Any:
     so_far = np.empty(len(item), totals.dtype)
+    _accumulate(item, amount, totals, so_far)
+    return so_far
+
+
+@jit
+def _accumulate(item: Ints, amount: Any, totals: Any, so_far: Any) -> None:
     for r in range(len(item)):
         totals[item[r]] += amount[r]
         so_far[r] = totals[item[r]]
-    return so_far

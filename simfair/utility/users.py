@@ -106,7 +106,7 @@ def count_users(
                 _add(users, g, eagerness[u] + taste[r], 1.0)
 
 
-@jit
+@inner
 def _add(users: Floats, row: int, value: float, weight: float) -> None:
     """Share `weight` between the two nearest points."""
     at = min(max((value - GRID[0]) / (GRID[1] - GRID[0]), 0.0), len(GRID) - 1.000001)
