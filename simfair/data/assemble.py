@@ -147,10 +147,8 @@ def _log(columns: Columns, ties: str, what: str, first_user: int, notes: Notes) 
     columns.update(zip(list(columns), taken, strict=True))
     if ties == "shuffled":
         slate = columns.get("request", columns.get("user") if timed and "position" in columns else None)
-        roles = "position", "item", "user", "click", "rating", "segment", "value"
-        rows, shuffled, repeats = shuffle_ties(time, [columns[r] for r in roles if r in columns], slate)
-        for column in columns.values():
-            column[rows] = column[shuffled]
+        roles = "position", "item", "user", "click", "rating", "segment", "value", "request"
+        repeats = shuffle_ties(time, [columns[role] for role in roles if role in columns], slate)
         notes.count(
             f"repeated_{what.replace(' ', '_')}_rows",
             repeats * (timed and known),

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,8 @@ import pandas as pd
 import pyarrow as pa
 
 from simfair.arrays import Floats, Ints
+
+BLOCK = 2**14  # rows that are shuffled at once, so that they stay in the cache
 
 
 def together(*tasks: Callable[[], Any]) -> list[Any]:
@@ -55,31 +59,31 @@ def by_keys(*keys: Ints) -> Ints:
     return order[by_keys(*(key[order] for key in rest))] if rest else order
 
 
-def shuffle_ties(
-    time: Ints | Floats, content: Sequence[Ints | Floats], slate: Ints | None
-) -> tuple[Ints, Ints, int]:
-    """The rows that share their time, which is sorted; the same rows shuffled; and how many repeat another.
+def shuffle_ties(time: Ints | Floats, content: Sequence[Any], slate: Ints | None = None) -> int:
+    """Shuffle in place the rows of each time, which is sorted, and count those that repeat another.
 
     Sorting them by `content` forgets the file's order, and a fixed random stream then permutes them, so that the
-    order owes nothing to ids or clicks. The rows of a `slate` stay together, sorted by content.
+    order owes nothing to ids or clicks. The rows of a `slate`, one of those columns, stay together and sorted.
     """
-    same = time[1:] == time[:-1]
-    rows = np.flatnonzero(np.append(same, False) | np.append(False, same))
-    if not len(rows):
-        return rows, rows, 0
-    tied = slice(None) if len(rows) == len(time) else rows
-    moment, rng = np.cumsum(~np.append(False, same)[tied], dtype=np.int32), np.random.default_rng(0)
-    keys: list[Any] = [
-        c[tied] if c.dtype.kind == "i" else pd.factorize(c[tied], sort=True)[0] for c in content
-    ]
-    if slate is not None:
-        return rows, rows[by_keys(moment, rng.permutation(int(slate.max()) + 1)[slate[tied]], *keys)], 0
-    order, again = by_keys(moment, *keys), np.flatnonzero(moment[1:] == moment[:-1])
-    for key in keys:
-        again = again[key[order[again]] == key[order[again + 1]]]
-    bits = min(31, 63 - len(rows).bit_length() - int(moment[-1]).bit_length())  # as many as one pass takes
-    return (
-        rows,
-        rows[order[by_keys(moment, rng.integers(2**bits, size=len(rows), dtype=np.int32))]],
-        len(again),
-    )
+    turn = None if slate is None else np.random.default_rng(0).permutation(int(slate.max()) + 1)
+
+    def shuffle(start: int, stop: int) -> int:
+        same = np.append(False, time[start + 1 : stop] == time[start : stop - 1])
+        tied = np.flatnonzero(same | np.append(same[1:], False))
+        if not len(tied):
+            return 0
+        rows, moment, again = start + tied, np.cumsum(~same[tied], dtype=np.int32), np.flatnonzero(same[tied])
+        keys = [c[rows] if c.dtype.kind == "i" else pd.factorize(c[rows], sort=True)[0] for c in content]
+        if slate is not None and turn is not None:
+            order, again = by_keys(moment, turn[slate[rows]], *keys), again[:0]
+        else:
+            order = by_keys(moment, *keys)
+            for key in keys:
+                again = again[key[order[again]] == key[order[again - 1]]]
+            order = order[by_keys(moment, np.random.default_rng(start).integers(2**24, size=len(rows)))]
+        for column in content:
+            column[rows] = column[rows[order]]
+        return len(again)
+
+    edges = [*np.unique(np.searchsorted(time, time[::BLOCK])).tolist(), len(time)]
+    return sum(together(*(partial(shuffle, *ends) for ends in pairwise(edges))))

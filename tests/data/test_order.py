@@ -26,9 +26,8 @@ def test_by_keys_is_a_stable_sort(rows):
 def shuffled(rows, feedback=np.int8):
     time, user, item, grade = np.array(rows).T
     columns = [time.astype(float), user.astype(np.int32), item.astype(np.int32), grade.astype(feedback)]
-    order = np.arange(len(time))
-    tied, order[tied], repeats = shuffle_ties(columns[0], columns[1:], None)
-    return list(zip(*(column[order].tolist() for column in columns), strict=True)), repeats
+    repeats = shuffle_ties(columns[0], columns[1:])
+    return list(zip(*(column.tolist() for column in columns), strict=True)), repeats
 
 
 @pytest.mark.parametrize("feedback", [np.int8, np.float64])
