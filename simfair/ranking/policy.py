@@ -71,11 +71,9 @@ def fair_ranking(
     items = checked_items(relevance, groups, position_bias)
     program = Program(items, constraint)
     best = solve(program, *program.band(min_ratio))
-    if np.isnan(best.utility[0]):
+    if best.mixture is None or np.isnan(best.utility[0]):
         raise program.infeasible("at these ratios")
-    order = np.argsort(-best.weights, kind="stable")
-    weights = best.weights[order]
-    rankings, exposure = program.rankings(best.prices[order], weights)
+    rankings, weights, exposure = program.rankings(best.mixture)
     cost = float(best.cost[0])
     utility, gap = float(best.utility[0]), float(best.gap[0])
     return FairRanking(items, utility, cost * program.most_utility, cost, exposure, rankings, weights, gap)

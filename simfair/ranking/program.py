@@ -1,21 +1,31 @@
 """One constraint on some items, in the units that the solver works in."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from simfair.arrays import Floats, Ints
+from simfair.arrays import Bools, Floats, Ints
 from simfair.errors import InfeasibleError, SimfairError, suggest
 from simfair.ranking.items import Items, amounts
 from simfair.ranking.pricing import merge, queue_up
 
 CONSTRAINTS = ("demographic_parity", "disparate_treatment", "disparate_impact")
-MOST_GROUPS = 200
+MOST_GROUPS = 10_000
+MOST_PLACES = 2**29  # rankings × items: 2 GiB
+GAP = 1e-8  # between a mixture's utility and the bound, relative to the bound
+VIOLATION = 1e-9  # of a band, relative to its level
 LEEWAY = 1e-9  # a ratio this close above the best feasible one is taken to mean it
 LEAST_SHARE = 1e-12  # of all relevance, for a group whose utility is divided by
+
+
+class Mixture(NamedTuple):
+    """Rankings that are written out only when asked for."""
+
+    weights: Floats
+    fill: Callable[[int, Ints], object]  # writes the ranking with that number into the array
 
 
 class Program:
@@ -31,7 +41,7 @@ class Program:
         n_groups = len(items.labels)
         if n_groups > MOST_GROUPS:
             raise SimfairError(
-                f"There are {n_groups:,} groups, and a fair ranking takes at most {MOST_GROUPS}. Merge the small ones."
+                f"There are {n_groups:,} groups, and a fair ranking takes at most {MOST_GROUPS:,}. Merge small ones."
             )
         self.items, self.constraint = items, constraint
         top = items.relevance.max() or 1.0
@@ -55,32 +65,46 @@ class Program:
         )
         self.most_utility = float(self.by_relevance[n_groups]) * self.unit
 
-    def rankings(self, prices: Floats, weights: Floats) -> tuple[Ints, Floats]:
-        """The ranking at each row of prices, and each item's exposure in their mixture."""
-        bias, n = self.items.bias, len(self.items.group)
-        rankings, exposure = np.empty((len(prices), n), np.int32), np.zeros(n)
-        for ranking, its_prices, weight in zip(rankings, prices, weights, strict=True):
-            merge(self.queues, its_prices, np.empty_like(its_prices), ranking)
-            np.add.at(exposure, ranking[: len(bias)], weight * bias)
-        return rankings, exposure
+    def rankings(self, mixture: Mixture) -> tuple[Ints, Floats, Floats]:
+        """The mixture's rankings, likeliest first, their weights, and each item's exposure."""
+        bias, n, order = self.items.bias, len(self.items.group), np.argsort(-mixture.weights, kind="stable")
+        if len(order) * n > MOST_PLACES:
+            raise SimfairError(
+                f"The fair mixture has {len(order):,} rankings of {n:,} items, which would take over 2 GiB of memory. "
+                "Rank fewer items or merge groups. cost_curve gives the cost without the rankings."
+            )
+        rankings, exposure = np.empty((len(order), n), np.int32), np.zeros(n)
+        for ranking, number in zip(rankings, order, strict=True):
+            mixture.fill(number, ranking)
+            np.add.at(exposure, ranking[: len(bias)], mixture.weights[number] * bias)
+        return rankings, mixture.weights[order], exposure
 
     @cached_property
     def best_ratio(self) -> float:
         """The largest feasible ratio common to all groups.
 
-        Ranking uniformly at random meets parity and impact exactly. Under treatment, a set of groups gets at
-        most the exposure of the first positions and at least that of the last, and nothing else limits it.
-        The tightest sets are the groups above some mean relevance, and those below one.
+        Ranking uniformly at random meets parity and impact exactly.
         """
         if self.constraint != "disparate_treatment":
             return 1.0
+        least, most = self.levels(self.shares, self.shares)
+        return 1.0 if most > least * (1 - 1e-12) else most / least
+
+    @np.errstate(divide="ignore")  # a lower edge of 0 sets no limit
+    def levels(self, lower: Floats, upper: Floats) -> tuple[float, float]:
+        """The least and the most m at which each group's total can be between m × `lower` and m × `upper`.
+
+        A set of groups gets at most the exposure of the first positions and at least that of the last, and nothing
+        else limits it. The tightest sets are the groups above some edge per item, and those below one. For clicks
+        these are only outer limits.
+        """
+        if self.queues.on_clicks:
+            return 0.0, float(self.by_relevance[len(lower)] / lower.sum())
         below, sizes = self.queues.below, self.items.sizes
-        order = np.argsort(self.shares / sizes)
-        worst, best = order, order[::-1]
-        least = below.take(sizes.sum() - sizes[worst].cumsum(), mode="clip") / self.shares[worst].cumsum()
-        most = (below[0] - below.take(sizes[best].cumsum(), mode="clip")) / self.shares[best].cumsum()
-        ratio = float(most.min() / least.max())
-        return 1.0 if ratio > 1 - 1e-12 else ratio
+        worst, best = np.argsort(upper / sizes), np.argsort(lower / sizes)[::-1]
+        least = below.take(sizes.sum() - sizes[worst].cumsum(), mode="clip") / upper[worst].cumsum()
+        most = (below[0] - below.take(sizes[best].cumsum(), mode="clip")) / lower[best].cumsum()
+        return float(least.max()), float(most.min())
 
     def common_bands(self, ratios: Floats) -> tuple[Floats, Floats]:
         """The lower and upper edges, ratios × groups, for feasible ratios that all groups share."""
@@ -130,3 +154,16 @@ class Program:
             f"The largest ratio that all groups can share is min_ratio={shown:g}.",
             self.best_ratio,
         )
+
+
+def within(totals: Floats, lower: Floats, upper: Floats, violation: float = VIOLATION) -> Bools:
+    """Whether the groups' totals, along the last axis, lie in the band at some level."""
+    relative = totals / upper
+    return (relative >= (lower / upper - violation) * relative.max(axis=-1, keepdims=True)).all(axis=-1)
+
+
+def undecided() -> SimfairError:
+    return SimfairError(
+        "The constraint can be neither met nor ruled out within rounding error. Lower min_ratio "
+        "a little, or merge the groups that have almost no utility."
+    )

@@ -1,18 +1,21 @@
-"""Column generation: mix the rankings at hand, price a better one, and stop when the bound is met."""
+"""Column generation: mix the rankings at hand, price a better one, and stop when the bound is met.
+
+Its time grows with the cube of the number of groups, so many of them go to the proximal method.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from simfair.arrays import Bools, Floats
-from simfair.errors import SimfairError
+from simfair.arrays import Floats
 from simfair.ranking.dual import bound, search
 from simfair.ranking.master import Master
-from simfair.ranking.pricing import Queues, coarsened
-from simfair.ranking.program import Program
+from simfair.ranking.pricing import Queues, coarsened, merge
+from simfair.ranking.program import GAP, VIOLATION, Mixture, Program, undecided, within
+from simfair.ranking.proximal import best_mixture
 
-GAP = 1e-8  # between a mixture's utility and the bound, relative to the bound
-VIOLATION = 1e-9  # of a band, relative to its level
+MANY_GROUPS = 200  # with more, the proximal method is the quicker; with small groups, from a quarter as many
+SMALL_GROUP = 200  # items
 PRECISION = 1e-9  # of the search
 FEW_GROUPS = 7  # with more, the search's steps understate what is left to gain, so it goes further
 POOL = 10  # rankings kept from the search, for each group
@@ -26,8 +29,7 @@ class Mixtures(NamedTuple):
     utility: Floats  # by band, in the caller's units; NaN where it is infeasible
     cost: Floats  # by band: the share of the unconstrained utility that is lost
     gap: Floats  # by band
-    weights: Floats  # of the mixture's rankings; meaningful only where there is one band
-    prices: Floats  # that make those rankings: rankings × groups
+    mixture: Mixture | None  # meaningful only where there is one band
 
 
 def solve(program: Program, lower: Floats, upper: Floats) -> Mixtures:
@@ -35,17 +37,25 @@ def solve(program: Program, lower: Floats, upper: Floats) -> Mixtures:
     n = lower.shape[1]
     most = program.by_relevance[n]
     utility, bounds = np.full((2, len(lower)), most)
-    weights: Floats = np.ones(1)
-    prices: Floats = np.zeros((1, n))
-    binding = np.flatnonzero(~_within(program.by_relevance[None, :n], lower, upper))
-    batch = max(1, BATCH // n**2)
+    mixture: Mixture | None = _priced(program.queues, np.ones(1), np.zeros((1, n)))
+    binding = np.flatnonzero(~within(program.by_relevance[None, :n], lower, upper))
+    many = n > MANY_GROUPS / (4 if len(program.items.group) <= SMALL_GROUP * n else 1)
+    batch = 1 if many else max(1, BATCH // n**2)
     for start in range(0, len(binding), batch):
         bands = binding[start : start + batch]
-        utility[bands], bounds[bands], weights, prices = _generate(program, lower[bands], upper[bands])
+        if many:
+            utility[bands], bounds[bands], mixture = best_mixture(program, lower[bands[0]], upper[bands[0]])
+        else:
+            utility[bands], bounds[bands], mixture = _generate(program, lower[bands], upper[bands])
     cost = 1 - utility / most if most else utility.copy()
     cost[cost < GAP] = 0  # too small to tell from free
     gap = np.maximum(bounds - utility, 0) / np.maximum(bounds, 1e-300)
-    return Mixtures(utility * program.unit, cost, gap, weights, prices)
+    return Mixtures(utility * program.unit, cost, gap, mixture)
+
+
+def _priced(queues: Queues, weights: Floats, prices: Floats) -> Mixture:
+    """The mixture of the best rankings at each row of prices."""
+    return Mixture(weights, lambda k, ranking: merge(queues, prices[k], np.empty(prices.shape[1]), ranking))
 
 
 def _searched(
@@ -84,7 +94,7 @@ def _penalties(centres: Floats, upper: Floats) -> Floats:
     return np.minimum(10 * np.abs(centres * upper).max(axis=1) + 10, LARGEST_PENALTY)
 
 
-def _generate(program: Program, lower: Floats, upper: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+def _generate(program: Program, lower: Floats, upper: Floats) -> tuple[Floats, Floats, Mixture]:
     blocks, n = lower.shape
     master, centres, bounds = _begun(program.queues, lower, upper)
     penalties = _penalties(centres, upper)
@@ -94,16 +104,14 @@ def _generate(program: Program, lower: Floats, upper: Floats) -> tuple[Floats, F
         used = np.flatnonzero(weights)
         mixed = np.zeros((blocks, n + 1))
         np.add.at(mixed, master.block[used], weights[used, None] * master.columns[used, : n + 1])
-        fair = _within(mixed[:, :n], lower, upper)
+        fair = within(mixed[:, :n], lower, upper)
         done = stalled | (bounds < 0) | fair & (mixed[:, n] >= bounds * (1 - GAP))
         if done.all():
-            fair = _within(mixed[:, :n], lower, upper, 100 * VIOLATION)
+            fair = within(mixed[:, :n], lower, upper, 100 * VIOLATION)
             if (~fair & (bounds >= 0)).any():
-                raise SimfairError(
-                    "The constraint can be neither met nor ruled out within rounding error. Lower min_ratio "
-                    "a little, or merge the groups that have almost no utility."
-                )
-            return np.where(fair, mixed[:, n], np.nan), bounds, weights[used], master.columns[used, n + 1 :]
+                raise undecided()
+            mixture = _priced(program.queues, weights[used], master.columns[used, n + 1 :])
+            return np.where(fair, mixed[:, n], np.nan), bounds, mixture
         for b in np.flatnonzero(~done):
             column, slope = np.empty(2 * n + 1), np.empty(n)
             known = master.columns[master.block == b, : n + 1]
@@ -122,8 +130,3 @@ def _generate(program: Program, lower: Floats, upper: Floats) -> tuple[Floats, F
                 stalled[b] = fair[b] or penalties[b] >= LARGEST_PENALTY
                 penalties[b] *= 1 if stalled[b] else 30
                 master.penalise(penalties)
-
-
-def _within(totals: Floats, lower: Floats, upper: Floats, violation: float = VIOLATION) -> Bools:
-    relative = totals / upper
-    return (relative >= (lower / upper - violation) * relative.max(axis=1, keepdims=True)).all(axis=1)

@@ -1,6 +1,6 @@
 """Small ranking problems with every awkward feature, and an independent check of a policy."""
 
-from itertools import permutations
+from heapq import nlargest
 
 import numpy as np
 import pytest
@@ -51,9 +51,10 @@ def assert_fair(policy, relevance, groups, constraint, min_ratio=1.0, position_b
     np.testing.assert_allclose(policy.exposure, exposure, rtol=1e-9)
     assert policy.utility == pytest.approx(relevance @ exposure, rel=1e-9, abs=0)
     x = {g: f @ exposure for g, f in group_terms(relevance, groups, constraint).items()}
-    for g, h in permutations(x, 2):
+    most, second = nlargest(2, x, key=x.get)
+    for g in x:
         ratio = min_ratio[g] if isinstance(min_ratio, dict) else min_ratio
-        assert x[g] >= ratio * x[h] - 1e-7 * max(x.values())
+        assert x[g] >= ratio * x[second if g == most else most] - 1e-7 * x[most]
     assert 0 <= policy.gap <= 1e-7
 
 

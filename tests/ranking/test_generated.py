@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from simfair import InfeasibleError, cost_curve, fair_ranking, ranking_ratios
-from simfair.ranking import CONSTRAINTS, pricing, solver
+from simfair import InfeasibleError, SimfairError, cost_curve, fair_ranking, ranking_ratios
+from simfair.ranking import CONSTRAINTS, pricing, program, solver
 from tests.ranking.problems import assert_fair, problem
 from tests.reference.dense_lp import dense_utility, padded_bias
 
 
-def agrees(given):
+def agrees(given, fewest=True):
     """Check one problem, and say whether it is feasible."""
     expected = dense_utility(**given)
     if expected is None:
@@ -20,7 +20,7 @@ def agrees(given):
     assert_fair(policy, **given)
     assert policy.utility == pytest.approx(expected, rel=1e-7, abs=0)
     assert expected * (1 - policy.gap) <= policy.utility * (1 + 1e-9)
-    assert len(policy.weights) <= len(set(given["groups"])) + 1
+    assert len(policy.weights) <= (len(set(given["groups"])) + 1 if fewest else len(given["groups"]))
     return True
 
 
@@ -32,6 +32,43 @@ def test_utility_and_feasibility_equal_the_dense_programs(first):
 def test_the_master_finishes_what_a_rough_search_leaves(monkeypatch):
     monkeypatch.setattr(solver, "PRECISION", 10.0)
     assert 2 <= sum(not agrees(problem(seed)) for seed in range(500, 600)) <= 20
+
+
+def test_the_method_for_many_groups_equals_the_dense_program(monkeypatch):
+    monkeypatch.setattr(solver, "MANY_GROUPS", 0)
+    assert 2 <= sum(not agrees(problem(seed), fewest=False) for seed in range(600, 750)) <= 30
+
+
+@pytest.mark.parametrize("constraint", CONSTRAINTS)
+@pytest.mark.parametrize(
+    ("n", "n_groups", "bias"),
+    [
+        (1000, 1000, None),
+        (3000, 2000, None),
+        (2500, 2000, 0.5 ** np.arange(50)),
+        (9000, 210, padded_bias(10)),
+    ],
+)
+def test_many_groups_at_the_strictest_ratio_are_fair_and_proven_optimal(n, n_groups, bias, constraint):
+    rng = np.random.default_rng(n)
+    relevance, groups = rng.beta(0.5, 8, n) + 1e-6, rng.permutation(n) % n_groups
+    ratio = cost_curve(relevance, groups, constraint, [0], bias).attrs["best_ratio"]
+    given = relevance, groups, constraint, ratio, bias
+    assert_fair(fair_ranking(*given), *given)
+
+
+def test_parity_for_single_items_shows_each_alike():
+    relevance = np.random.default_rng(0).random(1000)
+    policy = fair_ranking(relevance, range(1000), "demographic_parity")
+    np.testing.assert_allclose(policy.exposure, padded_bias(1000).mean(), rtol=1e-8)
+
+
+def test_a_mixture_too_large_to_write_out_is_refused_but_has_a_cost(monkeypatch):
+    monkeypatch.setattr(program, "MOST_PLACES", 5000)
+    given = np.linspace(0.5, 1, 100), range(100), "demographic_parity"
+    with pytest.raises(SimfairError, match="rankings of 100 items"):
+        fair_ranking(*given)
+    assert cost_curve(*given, [1])["utility"][0] == pytest.approx(0.75 * padded_bias(100).sum())
 
 
 @pytest.mark.parametrize("seed", range(40))

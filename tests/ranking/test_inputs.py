@@ -24,7 +24,10 @@ GOOD = {"relevance": [0.9, 0.8, 0.7, 0.6], "groups": list("aabb")}
         ({"groups": "aabb"}, "one label for each item"),
         ({"groups": np.zeros((4, 2))}, "one label for each item"),
         ({"relevance": pd.Series([1, 2]), "groups": pd.Series(["a", "b"], [1, 0])}, "different indexes"),
-        ({"relevance": np.ones(MOST_GROUPS + 1), "groups": range(MOST_GROUPS + 1)}, f"at most {MOST_GROUPS}"),
+        (
+            {"relevance": np.ones(MOST_GROUPS + 1), "groups": range(MOST_GROUPS + 1)},
+            f"at most {MOST_GROUPS:,}",
+        ),
         ({"constraint": "disparate_impakt"}, "Did you mean 'disparate_impact'"),
         ({"min_ratio": -0.1}, "min_ratio is -0.1"),
         ({"min_ratio": np.nan}, "min_ratio is nan"),
