@@ -109,12 +109,15 @@ class Plan:
     def forecast(self, floor: float) -> Forecast:
         """With the backtest's errors in its own, and no cost if those are too wide to be of use."""
         if not self.forecaster:
-            return Forecast(floor, np.nan, np.nan, *np.full((2, len(self.merit)), np.nan), np.nan)
+            unknown = np.full(len(self.merit), np.nan)
+            return Forecast(floor, np.nan, np.nan, unknown, unknown, np.nan)
         forecast = self.forecaster.at(floor)
         moved = np.abs(forecast.exposure - self.forecaster.today.exposure).sum() / 2
         drift = self.record.drift(floor * self.merit) * min(abs(forecast.cost) / max(moved, 0.01), 1)
         error = np.hypot(forecast.error, drift) * (1 if self.record.facts["verdict"] == PASSED else UNPROVEN)
-        return forecast._replace(error=error, cost=forecast.cost if 2 * REACH * error <= WIDEST else np.nan)
+        return forecast._replace(
+            error=error, cost=round(forecast.cost, 5) if 2 * REACH * error <= WIDEST else np.nan
+        )
 
     @cached_property
     def curve(self) -> dict[float, Forecast]:

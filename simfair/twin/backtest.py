@@ -61,7 +61,8 @@ def backtest(dataset: Dataset, seed: int = 0, candidates: int | None = None) -> 
         "ctr_twin": rate(own_clicks, own_exposure),
     }
     distance = np.abs(share(exposure) - share(own_exposure)).sum() / 2
-    sampling = sum(1 / totals.sum() for totals in (exposure, own_exposure, twin.exposure))
+    samples = exposure, own_exposure, twin.exposure, twin.by_group(twin.today)
+    sampling = sum(1 / totals.sum() for totals in samples)
     noise = np.sqrt(2 / np.pi * sampling * share(exposure + twin.exposure)).sum() / 2
     ctr, own_ctr = clicks.sum() / exposure.sum(), own_clicks.sum() / own_exposure.sum()
     errors = (

@@ -1,5 +1,6 @@
 """What a floor would cost: `Guarantee` ranks the twin's requests, and the twin's users click."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -68,7 +69,7 @@ class Forecaster:
             LEAST_DOUBT,
         )
         changed = (slates != twin.slates).any(axis=1).mean()
-        return Forecast(floor, cost, float(np.linalg.norm(errors)), exposure, clicks / before, changed)
+        return Forecast(floor, cost, math.hypot(*errors), exposure, clicks / before, changed)
 
     def weeks(self, floor: float, count: int, length: float) -> list[Week]:
         """The system retrains after each week, which is `length` times as long as the log.
@@ -112,9 +113,9 @@ class Forecaster:
         twin = self.twin
         shown = twin.shown(twin.sample, slates)
         chances = twin.chances(shown)
-        other = shown.attention @ twin.chances(shown, self._other_insight, self._shift)
+        other = float(shown.attention @ twin.chances(shown, self._other_insight, self._shift))
         return (
-            np.bincount(shown.request, shown.attention * chances, len(slates)),
+            np.bincount(shown.request, shown.attention * chances, len(slates)).astype(float),
             twin.by_group(shown, chances),
             other,
         )

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simfair.arrays import Floats, Ints
+from simfair.arrays import Bools, Floats, Ints
+from simfair.compiled import jit
 from simfair.data.log import Dataset, Log
 from simfair.errors import SimfairError
 from simfair.metrics.shares import share
@@ -24,7 +25,7 @@ from simfair.utility.preferences import EAGERNESS_VARIANCE, fit_preferences
 
 LOOKS, LOOKS_PER_GROUP, MOST_REQUESTS = 40_000, 40, 80_000  # the size of the sample of requests
 MOST_CANDIDATES = 12_000_000
-FEWEST_ROWS, FEWEST_CLICKS = 1000, 50
+FEWEST_ROWS, FEWEST_CLICKS, FEWEST_USERS = 1000, 50, 20
 SLOPE_KEPT = 0.35  # the rest of the system's edge is put down to quirks. It was set on made-up platforms
 INSIGHT_SPREAD = 0.1  # between groups
 STEEPNESS = 0.5  # logits of the system's score for a unit of standing
@@ -71,7 +72,7 @@ class Twin:
         self.slates = system.slates(self.sample.stream)
         self.today = self.shown(self.sample, self.slates)
         self.insight = self.fit_insight()
-        self._keenness = eagerness - eagerness[self.sample.user].mean() + logit(self.ctr)
+        self._keenness = eagerness - eagerness[self.sample.user].mean() + float(logit(np.array(self.ctr)))
         self._usual = self.sample.stream.scores[self.slates[:, 0]].mean()
 
     def shown(self, requests: Requests, slates: Ints) -> Shown:
@@ -90,9 +91,9 @@ class Twin:
         insight = self.insight if insight is None else insight
         return chance(shown.logits + shift, shown.quirks, insight[shown.group])
 
-    def by_group(self, shown: Shown, values: Floats | float = 1.0) -> Floats:
+    def by_group(self, shown: Shown, values: Floats | Bools | float = 1.0) -> Floats:
         """Sums weighted by attention."""
-        return np.bincount(shown.group, shown.attention * values, len(self.exposure))
+        return np.bincount(shown.group, shown.attention * values, len(self.exposure)).astype(float)
 
     def fit_insight(self, shift: float = 0.0) -> Floats:
         """Newton steps on each group's clicks in the log, with the groups drawn towards their common value."""
@@ -107,19 +108,16 @@ class Twin:
             score, known = (self.clicks / clicks - 1) * slope, slope**2 / clicks
             doubt = 1 / (1 + known * INSIGHT_SPREAD**2)
             pull = score + known * own
-            step = np.clip((pull @ doubt - common) / (known @ doubt + 1), -0.3, 0.3)
+            step = float(np.clip((pull @ doubt - common) / (known @ doubt + 1), -0.3, 0.3))
             common += step
             own += np.clip((pull - known * step) * doubt * INSIGHT_SPREAD**2 - own, -0.3, 0.3)
         return common + own
 
     def scored(self, requests: Requests, lessons: Floats | None = None) -> Stream:
         """The stream with the system's own scores, which read as chances of a click, as a re-ranker would get them."""
-        stream = requests.stream
-        logits = STEEPNESS * (stream.scores - self._usual)
-        logits += self._keenness[requests.user].repeat(np.diff(stream.starts))
-        if lessons is not None:
-            logits += lessons[stream.groups]
-        return stream._replace(scores=sigmoid(logits))
+        by_request = self._keenness[requests.user] - STEEPNESS * self._usual
+        by_group = np.zeros(len(self.exposure)) if lessons is None else lessons
+        return requests.stream._replace(scores=_scores(requests.stream, by_request, by_group))
 
     def lessons(self, history: Log, usual: Floats, age: float) -> Floats:
         """What retraining on `history` adds to each group's logits. `age` is its length over that of the log.
@@ -155,6 +153,8 @@ def obstacle(dataset: Dataset) -> str | None:
             f"it has {rows:,} rows, of which {clicks:,} are clicks. Give at least {FEWEST_ROWS:,} rows, "
             f"with {FEWEST_CLICKS} clicks and {FEWEST_CLICKS} that are not."
         )
+    if np.count_nonzero(visits := np.bincount(dataset.log.user)) < FEWEST_USERS or visits.max() == 1:
+        return f"it needs {FEWEST_USERS} or more users, some with several rows. Check its user column."
     return None
 
 
@@ -164,5 +164,16 @@ def _spread(eagerness: Floats, log: Log, rng: np.random.Generator) -> Floats:
     ctr = min(log.click.sum() / looks.sum(), 0.95)
     known, variance = looks * ctr * (1 - ctr), EAGERNESS_VARIANCE
     for _ in range(10):
-        variance = min((looks @ eagerness**2 + 1e-6) / (looks @ (1 - 1 / (1 + variance * known))), 2.0)
+        variance = min(float((looks @ eagerness**2 + 1e-6) / (looks @ (1 - 1 / (1 + variance * known)))), 2.0)
     return (eagerness + rng.normal(0, np.sqrt(variance / (1 + variance * known)))).astype(np.float32)
+
+
+@jit
+def _scores(stream: Stream, by_request: Floats, by_group: Floats) -> Floats:
+    scores = np.empty(len(stream.scores))
+    for t in range(len(by_request)):
+        for i in range(stream.starts[t], stream.starts[t + 1]):
+            scores[i] = 1 / (
+                1 + np.exp(-STEEPNESS * stream.scores[i] - by_request[t] - by_group[stream.groups[i]])
+            )
+    return scores

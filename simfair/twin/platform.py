@@ -83,7 +83,8 @@ class Logged:
         )
 
     def start(self, n_users: int, catalogue: Catalogue, rng: np.random.Generator) -> None:
-        self._rng, self._lessons = rng, np.zeros(catalogue.n_groups)
+        self._rng = rng
+        self._lessons: Floats | None = None
 
     def fit(self, log: Log) -> None:
         twin, log = self._twin, log.take(log.time >= 0)
@@ -98,11 +99,9 @@ class Logged:
     def scores(self, users: Ints, now: float) -> Floats:
         twin, rows = self._twin, np.full(len(users), self._row(now))
         requests = twin.system.requests(self._codes[users], rows, self._retrieval, self._rng)
-        stream, scores = (
-            twin.scored(requests, self._lessons),
-            np.zeros((len(users), len(twin.utility)), np.float32),
-        )
-        np.put_along_axis(scores, *(x.reshape(len(users), -1) for x in (stream.items, stream.scores)), axis=1)
+        stream = twin.scored(requests, self._lessons)
+        scores = np.zeros((len(users), len(twin.utility)), np.float32)
+        scores[np.arange(len(users)).repeat(np.diff(stream.starts)), stream.items] = stream.scores
         return scores
 
     def _row(self, now: float) -> int:

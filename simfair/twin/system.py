@@ -54,7 +54,10 @@ class Retrieval(NamedTuple):
         periods = PERIODS if first.any() or (end < rows).any() else 1
         shown = (slate + 1) / 2  # slots, as attention weighs them
         lists = int(np.clip(20 * n_items / size, *SHORTLISTS)) // periods
-        items, depth = (np.empty((periods, lists, size), kind) for kind in (np.int32, np.float32))
+        items, depth = (
+            np.empty((periods, lists, size), np.int32),
+            np.empty((periods, lists, size), np.float32),
+        )
         for period in range(periods):
             edges = np.array([first, end]) * periods / rows - period
             offered = np.diff(edges.clip(0, 1), axis=0)[0] + 1e-9
@@ -102,7 +105,8 @@ class System:
         noise = self._noise, _place(user), fresh
         starts, standings, items = _score(self.imitation, retrieval, user, row, lists, *noise)
         groups, served = self.group[items], np.diff(starts) > 0
-        standings += self.offsets[groups]
+        if self.offsets.any():
+            standings += self.offsets[groups]
         return Requests(user[served], row[served], Stream(np.unique(starts), standings, groups, items))
 
     def slates(self, stream: Stream, prices: Floats | None = None) -> Ints:
@@ -114,7 +118,9 @@ class System:
     def exposure(self, stream: Stream, slates: Ints) -> Floats:
         """By group."""
         request, slot = np.nonzero(slates >= 0)
-        return np.bincount(stream.groups[slates[request, slot]], self.attention[slot], len(self.offsets))
+        return np.bincount(
+            stream.groups[slates[request, slot]], self.attention[slot], len(self.offsets)
+        ).astype(float)
 
     def match(self, stream: Stream, shares: Floats) -> None:
         """Set `offsets`, and move the stream's standings by them, so that each group has its share of it."""

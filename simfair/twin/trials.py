@@ -19,9 +19,9 @@ def ab_test(dataset: Dataset, effect: float) -> pd.DataFrame:
     `days` is NaN for a log without times.
     """
     log, sizes = dataset.log, []
-    span = (log.time[-1] - log.time[0]) / DAY if dataset.timed else np.nan
+    span = (log.time[-1] - log.time[0]) / DAY * dataset.timed or np.nan
     whole = dataset.totals.rows.sum() / len(log) if dataset.totals else 1
-    for days in [days for days in DURATIONS if days <= span + 0.5] or [span]:
+    for days in [float(days) for days in DURATIONS if days <= span + 0.5] or [span]:
         part = log.take(
             slice(np.searchsorted(log.time, log.time[-1] - days * DAY) if days < span else 0, None)
         )

@@ -39,7 +39,7 @@ def test_the_forecast_comes_true_and_the_floor_holds():
     assert truth.ratios.min() > 0.9 * 0.8
     assert result.tables["weeks"]["worst_ratio"].min() > 0.79
     groups = result.tables["groups"]
-    assert groups["clicks_before"].sum() - groups["clicks_after"].sum() == pytest.approx(row.cost)
+    assert groups["clicks_before"].sum() - groups["clicks_after"].sum() == pytest.approx(row.cost, abs=1e-5)
     assert f"cost {row.cost:.1%} of clicks" in finding(result)
 
 
@@ -72,6 +72,7 @@ def test_a_fair_platform_needs_nothing():
     ("spoil", "reason"),
     [
         (lambda log: log.drop(columns="user"), "Add a user column"),
+        (lambda log: log.assign(user=log.index), "Check its user column"),
         (lambda log: log.head(500), "at least 1,000 rows"),
         (lambda log: log.assign(item=log["item"].mask(log.index > 42_000, 0)), "changed too much"),
     ],
@@ -131,7 +132,7 @@ def test_the_command_writes_a_report_whose_code_runs(files, tmp_path, monkeypatc
     assert {"floor", "cost", "cost_low", "cost_high", "worst_ratio", "chosen"} <= {
         *pd.read_csv("summary.csv")
     }
-    names = {"your_model": lambda user: ([*map(str, range(50))], np.linspace(0.3, 0.1, 50))}
+    names = {"your_model": lambda user: (list(range(50)), np.linspace(0.3, 0.1, 50))}
     exec(sections[4].code, names)
     assert len(set(names["slate"]("a user"))) == 5
 

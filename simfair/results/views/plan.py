@@ -49,22 +49,19 @@ class _Plan:
     def finding(self) -> str:
         facts, n, worst = self.facts, len(self.audit), self.audit.iloc[0]
         aim = f"{facts['aim']:.0%} of the exposure that"
-        lowest = f"{named(worst['group'])} gets the least, {percent(worst['ratio'])}"
+        lowest = f"{named(worst['group'])} gets the least, {percent(worst['ratio'])} of its due"
         if n == 1:
             return "Nothing needs fixing: all items are in one group."
-        if facts["needed"]:
-            gets = (
-                f"gets less than {aim} it merits"
-                if facts["needed"] == 1
-                else f"get less than {aim} they merit"
-            )
-            return f"Of {n:,} groups, {facts['needed']:,} clearly {gets}; {lowest}. {self._price()}"
+        if needed := facts["needed"]:
+            which = f"1 is under-exposed, with less than {aim} it merits"
+            if needed > 1:
+                which = f"{needed:,} are under-exposed, with less than {aim} they merit"
+            return f"Of {n:,} groups, {which}. {lowest}. {self._price()}"
+        lowest += f", which may be anything from {percent(worst['low'])} to {percent(worst['high'])}."
         if worst["ratio"] >= facts["aim"]:
-            return f"Nothing needs fixing: each of the {n:,} groups gets at least {aim} it merits. {lowest}."
-        return (
-            f"Nothing clearly needs fixing: no group is shown to get less than {aim} it merits. {lowest}, "
-            f"but that may be anything from {percent(worst['low'])} to {percent(worst['high'])}. {self._price()}"
-        )
+            fine = f"Nothing needs fixing: every group gets at least {aim} it merits. {lowest}"
+            return fine if facts["max_cost"] is None else f"{fine} {self._price()}"
+        return f"Nothing clearly needs fixing. {lowest} {self._price()}"
 
     def _price(self) -> str:
         most, floor = self.facts["max_cost"], f"{self.floor:.0%}"
@@ -89,7 +86,7 @@ class _Plan:
         if not self.chosen["worst_ratio"] < HELD * self.floor:
             return ""
         groups = self.tables["groups"]
-        short = np.count_nonzero(groups["ratio_after"] < HELD * self.floor)
+        short = (groups["ratio_after"] < HELD * self.floor).sum()
         return f"In the twin, {_count(short)} stayed under it for want of candidates."
 
     def _doubt(self) -> str:
@@ -130,13 +127,14 @@ class _Plan:
             "Who is under-exposed?", paragraphs, [ratios_chart(self.audit.assign(observed_ratio=np.nan))]
         )
         yield self._costs()
-        if self.floor and not np.isnan(self.chosen["worst_ratio"]):
+        lifts = self.floor > self.summary["worst_ratio"][0]
+        if lifts and not np.isnan(self.chosen["worst_ratio"]):
             yield self._choice()
-        if "weeks" in self.tables:
+        if lifts and "weeks" in self.tables:
             yield self._weeks()
         if self.floor:
             yield self._shipping()
-        if self.floor and len(self.tables.get("ab_test", ())):
+        if lifts and len(self.tables.get("ab_test", ())):
             yield self._ab_test()
         if not self.facts["obstacle"]:
             yield self._trust()
@@ -218,8 +216,8 @@ class _Plan:
     def _ab_test(self) -> Section:
         sizes, effect = self.tables["ab_test"], self.facts["effect"]
         enough = sizes[sizes["users"] <= sizes["available"]]
-        best = enough.iloc[0] if len(enough) else sizes.iloc[-1]
-        long = "as long as the log" if np.isnan(best["days"]) else f"{best['days']:.2g} days"
+        best = enough.iloc[0] if len(enough) else sizes.loc[(sizes["users"] / sizes["available"]).idxmin()]
+        long = f"{best['days']:.2g} days" if best["days"] > 1.5 else "as long as the log"
         text = (
             f"To see a change of {effect:.1%} in the click rate, it needs {_round(best['users'])} users for {long}, "
             f"half of them with the re-ranker. The log has {best['available']:,.0f} in that time"
