@@ -321,6 +321,8 @@ class Reranker:
         inventory, rng = Inventory(ids, group, labels, saved["offered"]), np.random.default_rng()
         attention = merits.slots(len(saved["attention"]), saved["attention"])
         self._open(inventory, strategy, saved["merit"], saved["amounts"], attention, saved["horizon"], rng)
+        if lacking := state.state_of(self.strategy).keys() - saved["state"].keys():
+            raise ValueError(f"it lacks {min(lacking)}")
         state.restore(self.strategy, saved["state"])
         rng.bit_generator.state, self._banked, self.requests = (
             saved["random"],

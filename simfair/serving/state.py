@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from simfair.compiled import Callbacks
 from simfair.errors import SimfairError
 from simfair.strategies.base import Strategy
 from simfair.strategies.slate import Setup, SlateStrategy
@@ -21,7 +22,9 @@ def state_of(strategy: SlateStrategy) -> dict[str, Any]:
     return {
         path: value
         for name, held in vars(strategy).items()
-        if name not in strategy.settings and not isinstance(held, Setup | Strategy) and not callable(held)
+        if name not in strategy.settings
+        and not isinstance(held, Setup | Strategy | Callbacks)
+        and not callable(held)
         for path, value in _parts(name, held)
     }
 

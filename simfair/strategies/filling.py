@@ -8,7 +8,7 @@ from simfair.arrays import Floats, Ints
 from simfair.compiled import inner, jit
 from simfair.strategies.curves import bin_of
 from simfair.strategies.ledger import Facts, Ledger
-from simfair.strategies.pacing import FINEST, catch_up, others, rescale, review
+from simfair.strategies.pacing import FINEST, catch_up, forget, others, review
 from simfair.strategies.priced import admit
 from simfair.strategies.slate import Stream
 
@@ -63,8 +63,9 @@ def _fill(scores: Floats, groups: Ints, slots: int, ledger: Ledger, facts: Facts
     now, end = books.time, books.opened + books.horizon
     if now >= min(end, books.totalled + max(1 + len(quotes) // 64, min((end - now) / 64, 16))):
         catch_up(ledger, facts, 0.0)
-    if _rescaled(scores, books):
-        rescale(ledger)
+    # Groups can bid each other up until those without a price get nothing, and then no curve shows the way down.
+    if _rescaled(scores, books) or books.starved > attention[0] * (10 + (now - books.opened) / 100):
+        forget(ledger)
     for i in range(len(scores)):
         g = np.uint32(groups[i])
         if now >= quotes[g].due:
@@ -90,7 +91,8 @@ def _fill(scores: Floats, groups: Ints, slots: int, ledger: Ledger, facts: Facts
         _settle(scores, groups, ledger, facts, order, values)
         if _worth(scores, order, attention) < least:
             _within_loss(scores, groups, quotes, attention, least, priced, order, values)
-    _credit(groups, quotes, ledger.accounts, facts.exposure, attention, order)
+    unpriced = _credit(groups, quotes, ledger.accounts, facts.exposure, attention, order)
+    books.starved = max(books.starved + books.spare / 4 - unpriced, 0.0) * (not books.tight)
     books.sampled += 1
     books.offered += attention.sum()
     books.time += 1
@@ -268,7 +270,9 @@ def _among(order: Ints, first: int, index: int) -> bool:
 @inner
 def _credit(
     groups: Ints, quotes: Any, accounts: Any, exposure: Floats, attention: Floats, order: Ints
-) -> None:
+) -> float:
+    """Returns the attention that went to groups without a price."""
+    unpriced = 0.0
     for k, weight in enumerate(attention):
         g = groups[order[k]]
         a = accounts[g]
@@ -276,7 +280,9 @@ def _credit(
         a.shown += weight
         a.earned += weight
         a.placed += 1
+        unpriced += weight * (quotes[g].price <= 0)
         if exposure[g] + a.shown >= a.alert:
             quotes[g].due = 0.0
     for k in range(len(attention)):
         accounts[groups[order[k]]].shown = 0.0
+    return unpriced

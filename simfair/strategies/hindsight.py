@@ -47,7 +47,7 @@ def solve(stream: Stream, attention: Floats, lower: Floats, upper: Floats) -> So
     prices, slates = _prices(problem, reach, gap)
     exposure = exposure_of(stream, slates, attention, len(lower))
     hopeless = np.abs(prices) >= 2 * reach
-    fitting = lower * min(1, 0.999 * exposure.sum() / (lower[~hopeless].sum() or 1)) * (1 + 1e-12)
+    fitting = lower * min(1, 0.999 * exposure.sum() / (lower[~hopeless].sum() or 1)) * (1 - 1e-12)
     reachable = problem._replace(
         lower=np.where(hopeless, np.minimum(lower, exposure * (1 - 1e-9)), fitting),
         upper=np.where(hopeless, np.maximum(upper, exposure * (1 + 1e-9)), upper),

@@ -34,6 +34,7 @@ ACCOUNT = _record(
     "limit",  # the exposure that it may not pass
     "alert",  # the exposure at which it is reviewed early
     "shown",  # in the slate that is being filled
+    "need",  # exposure in each request, as far as its candidates allow
     "share",  # of all exposure, that it is paced to get
     "paced",  # its last price that came from its curve
     "steady_price",  # its price, share and level before the horizon neared its end
@@ -75,6 +76,9 @@ BOOKS = _record(
     "unit",  # of the curves
     "level",  # the average price
     "tight",  # whether nearly all the attention left is owed
+    "queue",  # the requests that it takes to give each unpaid group a last slot or two
+    "spare",  # the attention in a request that groups with a price do not need
+    "starved",  # how far the others have lately fallen short of a fair part of it
     "churn",  # whether a group has left
     "shares",  # the sum of the groups'
     "fallbacks",  # slates that max_loss changed

@@ -93,20 +93,24 @@ def review(g: int, ledger: Ledger, facts: Facts) -> None:
     rate = _rate(q, a, books, left / 2 + 16 * wait)
     slots = max(owed, 0.0) / top
     margin = (wait + 1) * (MARGIN + 2 * np.sqrt(slots) * min(slots / (rate * left), 1.0) ** 2)
-    ahead = max(left - min(margin, books.horizon / 2), 0.0)
+    ahead = max(left - min(margin + books.queue, books.horizon / 2), 0.0)
     span = 1 + min(now - a.arrived, ahead) / 2
     need = max(owed, top / 4) / ahead if owed > 0 else 0.0
     if owed > 0 and (books.churn or facts.merit_now[g] < facts.merit[g] / 2):
         # It may leave at any time, so it keeps ahead of what it is due so far.
         due = books.floor * max(so_far, 0.0)
         lag = min(due + 2 * np.sqrt(due * top), target) + a.opening - exposure
-        need = max(need, books.floor * facts.merit_now[g] * slate + lag / (span / 2 + MARGIN * wait))
+        pace = books.floor * facts.merit_now[g] * slate
+        need = max(need, pace + min(lag / (span / 2 + MARGIN * wait), pace / 2))
+    a.need = min(need, rate * top)
 
     # The price that buys as much.
     _age(q, a, curve, books, exposure, span)
     level, past, usual = others(q, books), a.memory / rate, max(need, target / books.horizon)
     wanted = need * past - top / 4 * q.weight
     price = max(level + books.unit * price_of(curve, wanted), 0.0) if wanted > 0 else 0.0
+    if price > 2 * books.range and need < rate * top / 4:  # it has candidates enough, so a step up may do
+        price = 2 * max(a.paced, 0.0) + books.range / 16
     a.expected, q.reach = -1.0, np.inf
     if need > slate or price > 2 * books.range:
         # No price is known to be enough, so it goes before all that have one. The furthest behind go first.
@@ -125,14 +129,14 @@ def review(g: int, ledger: Ledger, facts: Facts) -> None:
 
 
 @jit
-def rescale(ledger: Ledger) -> None:
-    """The scores have a new scale, so the curves are of no more use."""
+def forget(ledger: Ledger) -> None:
+    """Start again from prices of 0, since the curves are of no more use."""
     books = ledger.books[0]
-    books.unit, books.level = FINEST * 2**books.spread, 0.0
+    books.unit, books.level, books.starved = FINEST * 2**books.spread, 0.0, 0.0
     for g, a in enumerate(ledger.accounts):
         if a.arrived >= 0:
             q = ledger.quotes[g]
-            a.memory = a.paced = a.steady_price = a.steady_level = q.level = q.due = 0.0
+            a.memory = a.paced = a.steady_price = a.steady_level = q.level = q.due = q.candidates = 0.0
             a.expected = -1.0
             for b in range(BINS):
                 ledger.curves[g, b] = 0.0
@@ -144,15 +148,19 @@ def catch_up(ledger: Ledger, facts: Facts, requests: float) -> None:
     books, top = ledger.books[0], facts.attention[0]
     books.time += requests
     books.total, books.totalled = facts.exposure.sum(), books.time
-    left, owed = books.opened + books.horizon - books.time, 0.0
+    left, owed, books.queue = books.opened + books.horizon - books.time, 0.0, 0.0
     if left <= 0:
         _turn(ledger, facts)
         return
+    books.spare = books.offered / max(books.sampled, 1)
     for g, a in enumerate(ledger.accounts):
+        if ledger.quotes[g].price > 0:
+            books.spare -= a.need
         if a.goal > facts.exposure[g]:  # its last slot will overshoot, and it can take only so many
             owed += min(
                 a.goal - facts.exposure[g] + top / 3, a.candidates / (a.requests + 1) * left * top / 2
             )
+            books.queue += 1.5 / len(facts.attention) * (a.candidates > 0)
         if facts.merit_now[g] == 0 and facts.merit[g] > 0:
             books.churn = True
     books.tight = owed * books.sampled > max(0.9, (1 + books.floor) / 2) * books.offered * left
