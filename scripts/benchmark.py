@@ -18,6 +18,7 @@ PARTS = [
     "reading",
     "live",
     "runs",
+    "release",
 ]
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 import simfair
 from benchmarks.timing import Cells, compared, seconds
 from simfair.cli.overrides import quoted
-from simfair.results.parquet import write_table
+from simfair.results.tables import write_table
 
 RUNS = 1000
 EXPOSURES = 16_000_000

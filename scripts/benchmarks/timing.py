@@ -15,7 +15,8 @@ GO_BETWEEN = """
 import resource, subprocess, sys, time
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True)
-print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(time.perf_counter() - start, used.ru_maxrss, used.ru_utime + used.ru_stime)
 """
 
 
@@ -23,6 +24,7 @@ class Usage(NamedTuple):
     seconds: float
     peak: float  # MB
     output: str
+    cpu: float = 0.0  # seconds, over all threads
 
 
 def compared(
@@ -69,5 +71,5 @@ def python(*arguments: str, folder: Path | None = None, **environment: object) -
     if done.returncode:
         raise RuntimeError(done.stderr)
     *output, usage = done.stdout.splitlines()
-    elapsed, peak = map(float, usage.split())
-    return Usage(elapsed, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024), "\n".join(output))
+    elapsed, peak, cpu = map(float, usage.split())
+    return Usage(elapsed, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024), "\n".join(output), cpu)

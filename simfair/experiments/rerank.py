@@ -18,7 +18,7 @@ from simfair.metrics.offpolicy import OffPolicy
 from simfair.metrics.slates import slate_metrics
 from simfair.progress import progress
 from simfair.results.result import RERANKER, Result
-from simfair.results.spreadsheet import as_csv
+from simfair.results.tables import as_csv
 from simfair.serving.merit import slots
 from simfair.serving.reranker import Reranker
 from simfair.serving.table import described, shortfalls_of, slate_strategy

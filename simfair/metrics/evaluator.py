@@ -29,9 +29,9 @@ class Evaluator:
         catalogue, n_users = dataset.catalogue, None if dataset.user_ids is None else dataset.n_users
         totals = catalogue.totals(utility)
         counted = np.ones(len(totals), np.bool_) if groups == "catalogue" else group_sizes(log, catalogue) > 0
-        for name in catalogue.group_names[counted & (totals <= 0)]:
+        if len(worthless := catalogue.group_names[counted & (totals <= 0)]):
             raise SimfairError(
-                f"The group {name!r} has no utility, so its exposure per unit of utility is undefined. "
+                f"The group {worthless[0]!r} has no utility, so its exposure per unit of utility is undefined. "
                 "Give its items a small positive utility, or merge it into another group."
             )
         return cls(log, catalogue, n_users, totals, counted)

@@ -10,10 +10,9 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from simfair.errors import SimfairError
-from simfair.results.parquet import read_table, write_table
 from simfair.results.record import JOURNAL, RECORD, Record, read_record
 from simfair.results.result import Result
-from simfair.results.spreadsheet import write_csv
+from simfair.results.tables import read_table, write_csv, write_table
 from simfair.storage import UNREADABLE, load_arrays, save_arrays, scratch_pattern
 
 

@@ -13,8 +13,8 @@ import pandas as pd
 import pyarrow as pa
 
 from simfair.errors import SimfairError, suggest
-from simfair.results.parquet import read_arrow, read_table, stack
 from simfair.results.record import Record, read_record, release, run_folders, settings_key
+from simfair.results.tables import read_arrow, read_table, stack
 from simfair.settings.base import flatten
 from simfair.storage import UNREADABLE
 

@@ -13,7 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from simfair.results.record import Record
-from simfair.results.spreadsheet import write_csv
+from simfair.results.tables import write_csv
 from simfair.results.text import as_typed, is_numeric, visible
 from simfair.results.view import Table, View
 from simfair.settings.base import flatten

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from textwrap import fill
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
 RERANKER = "reranker.json"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Result:
     """Everything that the terminal and the report show derives from this, so a folder can rebuild both."""
 
@@ -35,6 +36,15 @@ class Result:
         if RERANKER not in self.files:
             raise SimfairError("This result has no re-ranker. `plan` gives one for any floor=.")
         return Reranker.from_json(self.files[RERANKER])
+
+    def __repr__(self) -> str:
+        """The finding and the summary, and the names of the rest."""
+        from simfair.results.text import visible
+        from simfair.results.views import view_of
+
+        finding = [fill(visible(view_of(self.procedure, self).finding), 100)] if self.procedure else []
+        summary = [repr(self.tables["summary"])] if "summary" in self.tables else []
+        return "\n\n".join([*finding, *summary, f"Result with the tables {', '.join(self.tables)}"])
 
     def _repr_html_(self) -> str | None:
         """A notebook shows what the terminal would."""

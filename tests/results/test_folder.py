@@ -10,7 +10,7 @@ import pytest
 import simfair
 from simfair.errors import SimfairError
 from simfair.results.folder import claim, read_result
-from simfair.results.spreadsheet import write_csv
+from simfair.results.tables import write_csv
 from tests.results.stored import AWKWARD, store
 
 FORMAT_1 = Path(__file__).parent / "format_1/replay"

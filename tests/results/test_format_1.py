@@ -52,3 +52,10 @@ def test_a_saved_estimator_gives_the_estimates_that_it_gave(path):
     name = path.stem.removeprefix("estimator_")
     # The audience estimator fits the click model afresh on each log, so it follows that model's improvements.
     assert list(now) == pytest.approx(list(then[name]), abs=0.05 if name == "audience" else 1e-5)
+
+
+def test_a_result_prints_as_its_finding_and_summary():
+    text = repr(read_result(Path(__file__).parent / "format_1" / "online"))
+    assert text.startswith('Here "system" is the first 10% of the log')
+    assert "rows x" in text
+    assert len(text) < 2500

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from simfair.results.load import Run
-from simfair.results.parquet import read_arrow, stack
 from simfair.results.record import release
+from simfair.results.tables import read_arrow, stack
 from simfair.results.text import as_typed
 
 
