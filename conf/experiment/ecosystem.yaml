@@ -16,7 +16,7 @@ keep: true              # also a Guarantee of the exposure that each provider ne
 providers:              # a group is a provider
   leave_below: 0.2      # it leaves after a period with less reward than this × the mean provider's at the start
   thresholds: null      # a table of group and leave_below, for those that differ
-  sweep: [0, 0.5, 2, 4] # everything is also run at these multiples of the thresholds
+  sweep: [0, 2, 4]      # everything is also run at these multiples of the thresholds
   reward: exposure      # or clicks
   period_days: 7
   uploads: 0            # the share of its items that each holds back, and uploads in step with its reward

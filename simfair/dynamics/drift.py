@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from scipy.special import logit
 
-from simfair.arrays import Floats, Ints
+from simfair.arrays import Bools, Floats, Ints
 from simfair.compiled import jit
 from simfair.dynamics.boredom import Mood
 from simfair.live.users import Slate
@@ -74,7 +74,7 @@ def _shift(now: Floats, first: Floats, traits: Floats, items: Ints, chances: Flo
 
 
 @jit
-def _turn(taste: Floats, traits: Floats, items: Ints, clicked: Ints, strength: float) -> None:
+def _turn(taste: Floats, traits: Floats, items: Ints, clicked: Bools, strength: float) -> None:
     pull, clicks = np.zeros(len(taste)), 0
     for slot in range(len(items)):
         length = _length(traits[items[slot]])

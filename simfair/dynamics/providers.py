@@ -1,7 +1,7 @@
 """Each group as a provider: whether it is on the platform, what it has published, and what it earned lately."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from simfair.live.record import code_of
 from simfair.live.traffic import HOUR
 from simfair.live.world import numbers
 
-Thresholds = float | Mapping[Any, float] | pd.Series
+Thresholds: TypeAlias = float | Mapping[Any, float] | pd.Series
 SHORTEST_PERIOD = 0.001  # in days
 
 

@@ -42,6 +42,9 @@ def keep(providers: Providers, below: Thresholds) -> None:
 
     def retention() -> Process:
         yield platform.intervention
+        if not thresholds.any():
+            platform.strategy = System()
+            return
         before = np.zeros((2, len(names)))
         while True:
             so_far, need = np.array([platform.clicks(), platform.exposure()]), thresholds * providers.usual
