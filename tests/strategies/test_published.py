@@ -2,6 +2,7 @@ from functools import partial
 from itertools import product
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import minimize
 from scipy.stats import binom
@@ -162,3 +163,19 @@ def test_welf_maximises_its_objective():
     stream = stream_of(np.tile(scores, (1000, 1)), [[0, 1]] * 2000)
     slates, _ = run(Welf(0.3, curvature=2, steps=200), stream, merit, [1])
     assert np.reshape(slates, (-1, 2)).mean(axis=0) == pytest.approx(best, abs=0.04)
+
+
+@pytest.mark.parametrize("name", ["fairsync", "stationary", "offr", "tfrom", "fair_top_k"])
+def test_a_saved_reranker_goes_on_as_the_original_after_a_new_group(name):
+    rng = np.random.default_rng(0)
+    original = simfair.Reranker(
+        pd.DataFrame({"item": range(20), "group": np.arange(20) % 4}), build(name, {}), slate=5
+    )
+    for scores in rng.random((30, 20)):
+        original.rank(np.arange(20), scores)
+    original.add_items(pd.DataFrame({"item": range(20, 30), "group": 4}))
+    copy, later = simfair.Reranker.from_json(original.to_json()), rng.random((30, 30))
+    later[:, 20:] -= 0.5
+    slates = [[ranker.rank(np.arange(30), scores) for scores in later] for ranker in (original, copy)]
+    assert np.array_equal(*slates)
+    assert np.max(slates) >= 20
