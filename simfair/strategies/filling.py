@@ -49,6 +49,9 @@ def rank_all(stream: Stream, ledger: Ledger, facts: Facts, slates: Ints, longest
     for t in range(len(slates)):
         start, stop = stream.starts[t], stream.starts[t + 1]
         slots, groups = min(stop - start, len(facts.attention)), stream.groups[start:stop]
+        if not slots:
+            catch_up(ledger, facts, 1.0)
+            continue
         _fill(stream.scores[start:stop], groups, slots, ledger, facts, desk)
         for k in range(slots):
             slates[t, k] = start + desk.order[k]

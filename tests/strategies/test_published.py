@@ -169,7 +169,7 @@ def test_welf_maximises_its_objective():
 def test_a_saved_reranker_goes_on_as_the_original_after_a_new_group(name):
     rng = np.random.default_rng(0)
     original = simfair.Reranker(
-        pd.DataFrame({"item": range(20), "group": np.arange(20) % 4}), build(name, {}), slate=5
+        pd.DataFrame({"item": range(20), "group": np.arange(20) % 4}), build(name, {}), slate=10
     )
     for scores in rng.random((30, 20)):
         original.rank(np.arange(20), scores)
