@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from simfair.arrays import Floats
 from simfair.errors import InfeasibleError, SimfairError
 from simfair.experiments.candidates import Candidates, candidates
+from simfair.progress import tracked
 from simfair.ranking import FairRanking, Outcome, cost_curve, fair_ranking, ranking_ratios
 from simfair.ranking.items import attention
 from simfair.results.result import Result
@@ -17,6 +19,7 @@ from simfair.settings.cost_of_fairness import Schema
 
 UNCONSTRAINED = "none"
 FAINTEST = 1e-6  # noise leaves relevance above 0
+MOST_ROWS = 10_000_000  # of saved rankings
 MOST_LEVELS = 20  # more distinct values than this are binned
 FIGURES = ("utility", "cost_of_fairness", "relative_cost", "dpr", "dtr", "dir", "gap")
 
@@ -67,7 +70,7 @@ def run(settings: Schema, found: Candidates) -> Result:
         "relevance": _histogram(found.frame),
     }
     if settings.exposures:
-        tables |= _policies(draws[0], first)
+        tables |= _policies(draws[0], first, found)
     facts = {
         "data": found.name,
         "rated": found.rated,
@@ -111,10 +114,9 @@ def _curves(settings: Schema, draws: list[Draw], unconstrained: pd.DataFrame) ->
         start = max(np.ceil(20 * unconstrained[["dpr", "dtr", "dir"]].min(axis=None)) - 2, 0) / 20
     ratios = np.linspace(start, 1, settings.points).round(12)
     curves = {}
-    for draw in draws:
-        for constraint in settings.constraints:
-            curve = draw.solve(cost_curve, constraint, ratios)
-            curves[draw.case, draw.seed, constraint] = curve.assign(best_ratio=curve.attrs.pop("best_ratio"))
+    for draw, constraint in tracked("Solving the curves", list(product(draws, settings.constraints))):
+        curve = draw.solve(cost_curve, constraint, ratios)
+        curves[draw.case, draw.seed, constraint] = curve.assign(best_ratio=curve.attrs.pop("best_ratio"))
     return pd.concat(curves, names=["case", "seed", "constraint", None]).droplevel(-1).reset_index()
 
 
@@ -128,16 +130,21 @@ def _histogram(frame: pd.DataFrame) -> pd.DataFrame:
     return counts.reset_index(name="items").astype({"group": str})
 
 
-def _policies(draw: Draw, outcomes: dict[str, Outcome]) -> dict[str, pd.DataFrame]:
+def _policies(draw: Draw, outcomes: dict[str, Outcome], found: Candidates) -> dict[str, pd.DataFrame]:
     """Each item's exposure under each constraint, and the positions seen in each ranking of each mixture."""
     items, seen = draw.frame[["item", "group", "relevance"]], len(draw.bias)
     tables = {"exposures": items.assign(**{f"exposure_{name}": o.exposure for name, o in outcomes.items()})}
+    policies = {name: policy for name, policy in outcomes.items() if isinstance(policy, FairRanking)}
+    if (rows := seen * sum(len(policy.weights) for policy in policies.values())) > MOST_ROWS:
+        found.notes.say(
+            f"The rankings would fill {rows:,} rows, so they are not saved. Give top_k to save fewer."
+        )
+        return tables
     rankings = [
         pd.DataFrame(
             {"position": np.arange(1, seen + 1), "item": items["item"].array.take(ranking[:seen])}
         ).assign(constraint=constraint, ranking=number, weight=weight)
-        for constraint, policy in outcomes.items()
-        if isinstance(policy, FairRanking)
+        for constraint, policy in policies.items()
         for number, (ranking, weight) in enumerate(zip(policy.rankings, policy.weights, strict=True))
     ]
     if rankings:

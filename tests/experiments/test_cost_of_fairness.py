@@ -104,6 +104,14 @@ def test_the_saved_rankings_give_the_saved_exposure_and_favour_the_named_group(t
     assert outcome.between("b", "$a").dpr == pytest.approx(1.25)
 
 
+def test_rankings_too_long_to_save_are_left_out_with_a_note(table, monkeypatch):
+    monkeypatch.setattr(cost_of_fairness, "MOST_ROWS", 10)
+    found, result = study(*table())
+    assert "rankings" not in result.tables
+    assert len(result.tables["exposures"]) == 6
+    assert "not saved" in " ".join(found.notes.sentences)
+
+
 def test_a_table_of_several_users_ranks_one(table):
     text = "user_id,score,group\nann,1,a\nann,2,b\nbo,3,a\nbo,4,b\nbo,5,b\n"
     assert study(*table(text))[0].frame["relevance"].tolist() == [3, 4, 5]
