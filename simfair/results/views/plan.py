@@ -1,6 +1,7 @@
 """A plan, as the questions that a product manager would ask, in order."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -15,6 +16,8 @@ from simfair.results.views.audit import answer_of, caveats_of, ratios_chart
 from simfair.results.views.backtest import backtest_finding, backtest_tables
 
 LISTED = 8  # groups that gain, and as many that pay
+CHARTED = 25  # groups in the first figure
+VAGUE = 0.02  # an interval that reaches this far to both sides of 0 is given before its middle
 HELD = 0.98  # of the floor
 USE = f"""import simfair
 reranker = simfair.Reranker.load("{RERANKER}")
@@ -31,9 +34,7 @@ HEADLINE = Headline(
 def view(result: Result) -> View:
     plan = _Plan(result)
     sections = [
-        Section(
-            f"{number}. {section.title}", section.paragraphs, section.charts, section.tables, section.code
-        )
+        replace(section, title=f"{number}. {section.title}")
         for number, section in enumerate(plan.sections(), 1)
     ]
     return View(f"Exposure plan for {result.facts['data']}", plan.finding(), [], sections=sections)
@@ -69,18 +70,17 @@ class _Plan:
             return f"No floor is forecast to cost {most:.1%} of clicks or less. {self._refusal()}".strip()
         if not self.costed:
             return f"A re-ranker can aim every group at {floor}, but its cost cannot be forecast. {self._refusal()}"
-        lead = (
-            "Lifting every group to"
-            if most is None
-            else f"For at most {most:.1%} of clicks, the highest floor is"
-        )
-        lead = f"{lead} {floor}" if most is None else f"{lead} {floor}. It"
+        lead = f"Lifting every group to {floor}"
+        if most is not None:
+            lead = f"For at most {most:.1%} of clicks, the highest floor is {floor}. It"
         cost, low, high = self.chosen[["cost", "cost_low", "cost_high"]]
-        effect = f"{_change(cost)} of clicks (95% interval: from {_change(low, 'a')} to {_change(high, 'a')})"
+        span = f"from {_change(low, 'a')} to {_change(high, 'a')}"
         if low > -0.0005 or high < 0:
-            ends = sorted(np.abs([low, high]))
-            effect = f"{_change(cost)} of clicks (95% interval: {ends[0]:.1%} to {ends[1]:.1%})"
-        return " ".join(filter(None, [f"{lead} is forecast to {effect}.", self._short(), self._doubt()]))
+            span = " to ".join(f"{end:.1%}" for end in sorted(np.abs([low, high])))
+        effect = f"is forecast to {_change(cost)} of clicks (95% interval: {span})"
+        if low < -VAGUE and high > VAGUE:
+            effect = f"has an unclear effect on clicks: anything {span}, most likely {_change(cost, 'a')}"
+        return " ".join(filter(None, [f"{lead} {effect}.", self._short(), self._doubt()]))
 
     def _short(self) -> str:
         if not self.chosen["worst_ratio"] < HELD * self.floor:
@@ -123,9 +123,10 @@ class _Plan:
             * (self.facts["basis"] not in ("size", "equal", "table"))
         )
         paragraphs = [answer_of(self.audit, under), meaning + " ".join(caveats_of(self.facts))]
-        yield Section(
-            "Who is under-exposed?", paragraphs, [ratios_chart(self.audit.assign(observed_ratio=np.nan))]
-        )
+        if len(self.audit) > CHARTED:
+            paragraphs[1] += f" The figure shows the {CHARTED} groups that get the least."
+        chart = ratios_chart(self.audit.head(CHARTED).assign(observed_ratio=np.nan))
+        yield Section("Who is under-exposed?", paragraphs, [chart])
         yield self._costs()
         lifts = self.floor > self.summary["worst_ratio"][0]
         if lifts and not np.isnan(self.chosen["worst_ratio"]):
@@ -195,8 +196,8 @@ class _Plan:
         weeks = self.tables["weeks"]
         first, last, least = weeks.iloc[0], weeks.iloc[-1], weeks["worst_ratio"].min()
         text = (
-            f"{'Yes' if least >= HELD * self.floor else 'Not for every group'}. The twin's system retrained each week "
-            f"on the clicks that the floor caused. Over {len(weeks)} weeks the worst group never got under "
+            f"{'Yes, in the twin' if least >= HELD * self.floor else 'Not for every group'}. The system retrained "
+            f"weekly on the clicks that the floor caused. Over {len(weeks)} weeks the worst group never got under "
             f"{percent(least)}, and the cost went from {first['cost']:z.1%} to {last['cost']:z.1%}. "
             f"If the re-ranker were then removed, the worst group would get {percent(last['worst_ratio_without'])}"
             + (", so keep it in place." if last["worst_ratio_without"] < HELD * self.floor else ".")
@@ -229,7 +230,10 @@ class _Plan:
             "Users in the log": sizes["available"].map("{:,.0f}".format),
         }
         table = Table(
-            "", pd.DataFrame(cells), "For a two-sided test at 5%, with a power of 80%.", terminal=False
+            "",
+            pd.DataFrame(cells),
+            "For a two-sided test at 5%, with a power of 80%. Adjusting for earlier clicks would need fewer.",
+            terminal=False,
         )
         return Section("How large an A/B test would confirm the cost?", [text], tables=[table])
 
