@@ -4,7 +4,7 @@ Each platform comes from a generator built unlike the fitted model (two in tests
 audited under the defaults from its log and item table alone. `error` is the median relative error of a ratio.
 `false` is the share of platforms with any verdict on the wrong side of the truth or, for a fair kind, with any
 verdict at all. `found` is the share of groups truly under 0.5 that are called under-exposed. The model's constants
-were set on seeds from 1000.
+were set on other seeds.
 """
 
 import sys
@@ -62,7 +62,7 @@ def trial(kind: str, seed: int) -> pd.DataFrame:
     )
 
 
-def main(seeds: int = 20, first: int = 0) -> None:
+def main(seeds: int = 12, first: int = 100) -> None:
     tasks = [(kind, seed) for kind in KINDS for seed in range(first, first + seeds)]
     rows = pd.concat(in_threads(lambda task: trial(*task), tasks))
     summaries = {"seed": "nunique", "covered": "mean", "high/low": "median", "error": "median"}

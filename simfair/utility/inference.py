@@ -12,9 +12,9 @@ from simfair.utility.pooling import WIDE, Pooled, Prior, logit, pool, sigmoid
 from simfair.utility.preferences import HIDDEN_SPREAD, Lift, by_exposure
 
 # What the model misses, as standard deviations of a group's log utility. They were set on made-up platforms.
-MISSED_TARGETING = 0.11  # under the sharpest targeting
+MISSED_TARGETING = 0.095  # under the sharpest targeting
 MISSED_CORRECTION = 0.4  # of the typical correction that was made for audiences
-MISSED_SLOPE = 0.25
+MISSED_SLOPE, MISSED_OF_SLOPE = 0.25, 0.6  # the slope is off by the first, or by this share of itself
 MISSED_EAGERNESS = 0.4  # of the correction for it, as a user's few rows tell only part
 UNSEEN_TARGETING = 0.2  # where users have too few rows to show any
 TELLING_ROWS = 3  # a user with so many more rows than one shows half of how they were targeted
@@ -68,7 +68,7 @@ class Inference(NamedTuple):
             merit = totals(utility * self.offered)
             correction = np.log(merit / totals(observed.rates * self.offered))
             spread = np.average((correction - np.average(correction, weights=merit)) ** 2, weights=merit)
-            missed += (MISSED_TARGETING * lift.targeting) ** 2 + MISSED_CORRECTION**2 * spread
+            missed += MISSED_TARGETING**2 * lift.targeting + MISSED_CORRECTION**2 * spread
             shifts = np.vstack([shifts, *(totals(weight * doubt) for doubt in _doubts(lift))])
         estimate = Estimate(utility, variance + missed, shifts)
         return self._calibrated(estimate, missed, lift) if self.dataset.random else estimate
@@ -104,7 +104,7 @@ def _doubts(lift: Lift) -> list[Floats]:
     """By item, one standard deviation of each way in which the whole lift may be wrong."""
     return [
         MISSED_EAGERNESS * lift.by_eagerness,
-        np.hypot(lift.slope_error, MISSED_SLOPE) * lift.by_slope,
+        np.hypot(lift.slope_error, max(MISSED_SLOPE, MISSED_OF_SLOPE * lift.slope)) * lift.by_slope,
         HIDDEN_SPREAD * lift.targeting * lift.by_hidden,
     ]
 

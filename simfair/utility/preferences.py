@@ -42,6 +42,7 @@ class Lift(NamedTuple):
     by_eagerness: Floats  # the part of `logits` that the users' eagerness makes
     by_slope: Floats  # what a unit of the fitted slope adds to `logits`
     by_hidden: Floats  # and a unit of the hidden slope
+    slope: float  # as fitted
     slope_error: float
     targeting: float  # from 0, where audiences are as if drawn at random, towards 1
 
@@ -107,7 +108,7 @@ def fit_preferences(dataset: Dataset, seed: int = 0, effort: float = 1.0) -> Pre
     typical = np.einsum("ui,ui->i", weight, everyone) / weight.sum(axis=0)
     logits = logit(observed.clip(1e-7, 1 - 1e-7)) - logit(fair.clip(1e-7, 1 - 1e-7))
     keener = of_audience(eagerness[log.user], eagerness[visitors] @ shown) - traffic @ eagerness
-    lift = Lift(logits, keener, own - typical, usual - typical, slope_error, targeting)
+    lift = Lift(logits, keener, own - typical, usual - typical, slope, slope_error, targeting)
     bias = (items - slope * own - hidden * usual).astype(np.float32)
     return Preferences(imitation, eagerness, bias, slope + hidden, visitors, lift)
 
