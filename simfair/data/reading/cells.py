@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -70,7 +71,8 @@ class Reading:
         written = written.cast(pa.large_string()).fill_null("")
         trimmed = pc.utf8_trim_whitespace(written)
         if not pc.all(pc.string_is_ascii(trimmed)).as_py():
-            trimmed = pc.utf8_normalize(trimmed, "NFC")
+            # Arrow's own `utf8_normalize` leaves NFC decomposed, at least up to version 23.
+            trimmed = pa.array([normalize("NFC", text) for text in trimmed.to_pylist()], trimmed.type)
         values = pc.if_else(
             pc.is_in(trimmed, pa.array(NOBODY if self.column.blanks else MISSING)), "", trimmed
         )

@@ -32,7 +32,9 @@ DATES = {
 }
 AS_ISO = r"""CASE WHEN regexp_matches(v, '^\d{4}[-/]') THEN
     epoch_us(try_cast(regexp_replace(v, ' ([+-]\d\d:?\d\d)$', '\1') AS TIMESTAMPTZ)) / 1e6 END"""
-AS_FORMATTED = "epoch_us(try_strptime(v, $formats::VARCHAR[])::TIMESTAMP) / 1e6"
+# DuckDB 1 would read the word "infinity" as the year 1900.
+AS_FORMATTED = r"""CASE WHEN regexp_matches(v, '\d') THEN
+    epoch_us(try_strptime(v, $formats::VARCHAR[])::TIMESTAMP) / 1e6 END"""
 
 
 def times(reading: Reading) -> Floats:
