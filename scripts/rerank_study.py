@@ -40,9 +40,9 @@ CONTROLLERS = {
 }
 # The others' knob is bisected for the least value that reaches the floor.
 WEIGHTED = {
-    "offr": ("weight", {"curvature": [1, 5, 20, 100], "pacing": [0, 2000]}),
-    "elasticrank": ("weight", {"tax": [0.5, 1.05, 1.5], "anchor": [0.1, 0.5]}),
-    "pmmf": ("step", {"weight": [1, 1000], "horizon": [256, REQUESTS]}),
+    "offr": ("weight", {"curvature": [5, 20, 100], "pacing": [2000]}),
+    "elasticrank": ("weight", {"tax": [1.05, 1.5], "anchor": [0.1]}),
+    "pmmf": ("step", {"weight": [1, 1000], "horizon": [REQUESTS]}),
     "min_regularizer": ("weight", {}),
     "cpfair": ("weight", {}),
     "fairco": ("gain", {}),
@@ -106,6 +106,16 @@ def trials(judge: Judge, name: str) -> Iterator[dict[str, Any]]:
             "settings": settings,
         }
 
+    def steered(rest: dict[str, Any], power: float) -> dict[str, Any]:
+        floor, made = FLOOR, []
+        for _ in range(5):
+            made.append(tried(**rest, **{knob: float(10.0**power)}, floor=floor))
+            short = FLOOR - made[-1]["worst_ratio"]
+            if abs(short) < FLOOR - REACHED or (floor == 1 and short > 0):
+                break
+            floor = float(np.clip(floor + short, 0, 1))
+        return min(made, key=badness)
+
     if name in KNOBLESS:
         yield tried()
         return
@@ -117,26 +127,21 @@ def trials(judge: Judge, name: str) -> Iterator[dict[str, Any]]:
                 yield (trial := tried(**rest, **{knob: 10 ** (middle := (low + high) / 2)}))
                 low, high = (low, middle) if trial["worst_ratio"] >= REACHED else (middle, high)
             continue
-        for value in 10 ** np.arange(-5, 0.6, 0.5):
-            floor = FLOOR
-            for _ in range(5):
-                yield (trial := tried(**rest, **{knob: float(value)}, floor=floor))
-                if REACHED <= trial["worst_ratio"] < 1.001 * FLOOR or (
-                    floor == 1 and trial["worst_ratio"] < REACHED
-                ):
-                    break
-                floor = float(np.clip(floor + FLOOR - trial["worst_ratio"], 0, 1))
+        yield (best := min((steered(rest, power) for power in range(-4, 1)), key=badness))
+        yield from (steered(rest, np.log10(best["settings"][knob]) + step) for step in (-0.5, 0.5))
 
 
-def cost(name: str, found: Scored) -> None:
+def badness(trial: dict[str, Any]) -> tuple[float, float]:
+    return max(REACHED - trial["worst_ratio"], 0), trial["cost"]
+
+
+def cost(name: str, found: Scored, peers: list[str]) -> None:
     judge = Judge(found, SETTINGS)
     system, own, best = (judge.run(strategy) for strategy in (System(), Guarantee(FLOOR), Optimum(FLOOR)))
     least, bound = judge.measure(*best[1:]), judge.cost(judge.best.sum() - best.strategy.bound)
     rows = [{"strategy": "optimum", **least}, {"strategy": "guarantee", **judge.measure(*own[1:])}]
-    for peer in (*CONTROLLERS, *WEIGHTED, *KNOBLESS):
-        rows.append(
-            min(trials(judge, peer), key=lambda row: (max(REACHED - row["worst_ratio"], 0), row["cost"]))
-        )
+    for peer in peers:
+        rows.append(min(trials(judge, peer), key=badness))
     table = pd.DataFrame(rows).assign(
         cost=lambda t: 100 * t["cost"], excess=lambda t: t["cost"] - t["cost"][0]
     )
@@ -227,10 +232,11 @@ if __name__ == "__main__":
     parser.add_argument(
         "--steam", help="a folder of FairDiverse's Steam example: candidates.parquet and items.csv"
     )
+    parser.add_argument("--peers", nargs="*", default=[*CONTROLLERS, *WEIGHTED, *KNOBLESS])
     asked = parser.parse_intermixed_args()
     if asked.study == "cost":
         known = streams(asked.steam)
         for stream in asked.names or known:
-            cost(stream, known[stream]())
+            cost(stream, known[stream](), asked.peers)
     else:
         {"items": by_item, "speed": speed}[asked.study]()

@@ -12,6 +12,7 @@ from simfair.data.log import Catalogue
 from simfair.errors import SimfairError
 
 WHOLE = re.compile("0|-?[1-9][0-9]{0,18}")
+LARGEST_SCORE = 1e100  # beyond it a score counts as infinite, since adding a price could overflow
 SCATTER = 0x5851F42D4C957F2D  # an odd multiplier that mixes a number's bits
 
 
@@ -58,12 +59,7 @@ class Inventory:
 
     def codes(self, ids: Any) -> Ints:
         """Of a list or a vector of ids."""
-        if isinstance(ids, np.ndarray):
-            if ids.dtype.kind == "i":
-                codes = np.empty(len(ids), np.int32)
-                if _look_up(self._table, ids.astype(np.int64), codes):
-                    return codes
-            ids = ids.tolist()
+        ids = ids.tolist() if isinstance(ids, np.ndarray) else ids
         try:
             return np.fromiter(map(self._codes.__getitem__, ids), np.int32, len(ids))
         except KeyError as error:
@@ -73,13 +69,17 @@ class Inventory:
         except TypeError as error:
             raise SimfairError(f"Give a flat list of item ids: {error}.") from None
 
-    def groups(self, codes: Ints, scores: Floats) -> Ints:
-        """Of one request's candidates, which must differ and have finite scores."""
-        groups = np.empty(len(codes), np.int32)
-        if (place := _first_fault(codes, scores, self.group, self._marks, groups)) < 0:
-            return groups
+    def candidates(self, ids: Any, scores: Floats) -> tuple[Ints, Ints]:
+        """The codes and groups of one request's candidates, which must differ and have finite scores."""
+        codes, groups = np.empty(len(ids), np.int32), np.empty(len(ids), np.int32)
+        known = scores, self.group, self._marks, groups
+        whole = isinstance(ids, np.ndarray) and ids.dtype.kind == "i"
+        if whole and _sound(self._table, ids.astype(np.int64), codes, known):
+            return codes, groups
+        if (place := _first_fault(codes := self.codes(ids), known)) < 0:
+            return codes, groups
         item, score = self.ids[codes[place]], scores[place]
-        if np.isfinite(score):
+        if abs(score) < LARGEST_SCORE:
             raise SimfairError(f"The item {item!r} is among the candidates twice. Give it once.")
         raise SimfairError(
             f"The item {item!r} has the score {score}. Give a finite one, or leave the item out."
@@ -110,22 +110,13 @@ def _hashed(keys: Ints, codes: Ints) -> Ints:
     return table
 
 
-@jit
-def _look_up(table: Ints, keys: Ints, codes: Ints) -> bool:
-    least = 0
-    for i in range(len(keys)):
-        codes[i] = code = table[np.uint64(_row(table, keys[i])), 1]
-        least = min(least, code)
-    return least == 0
-
-
 @inner
 def first_fault(codes: Ints, scores: Floats, group: Ints, marks: Any, groups: Ints) -> int:
     """Fill `groups`. Returns the place of a repeated item or of a score that is not finite, or -1."""
     fault = -1
     for i in range(len(codes)):
         code = np.uint32(codes[i])
-        if marks[code] or not abs(scores[i]) < np.inf:
+        if marks[code] or not abs(scores[i]) < LARGEST_SCORE:
             fault = i
             break
         marks[code], groups[i] = True, group[code]
@@ -135,5 +126,15 @@ def first_fault(codes: Ints, scores: Floats, group: Ints, marks: Any, groups: In
 
 
 @jit
-def _first_fault(codes: Ints, scores: Floats, group: Ints, marks: Any, groups: Ints) -> int:
-    return first_fault(codes, scores, group, marks, groups)
+def _first_fault(codes: Ints, known: tuple[Floats, Ints, Any, Ints]) -> int:
+    return first_fault(codes, *known)
+
+
+@jit
+def _sound(table: Ints, keys: Ints, codes: Ints, known: tuple[Floats, Ints, Any, Ints]) -> bool:
+    """Look up whole-number ids and check them in one call."""
+    least = 0
+    for i in range(len(keys)):
+        codes[i] = code = table[np.uint64(_row(table, keys[i])), 1]
+        least = min(least, code)
+    return least == 0 and _first_fault(codes, known) < 0

@@ -83,7 +83,7 @@ class Reranker:
             )
         if type(strategy).__module__.startswith("simfair."):  # so that no real request waits for the compiler
             self._setup, self.strategy = self._started(inventory, amounts, horizon, np.random.default_rng(0))
-            inventory.codes(np.zeros(0, np.int64))
+            inventory.candidates(np.zeros(0, np.int64), np.zeros(0))
             self._rank(inventory.ids[:1], np.zeros(1), True)
             self.requests = 0
         self._setup, self.strategy = self._started(inventory, amounts, horizon, rng)
@@ -118,8 +118,7 @@ class Reranker:
         return ids[chosen] if isinstance(ids, np.ndarray) else [ids[i] for i in chosen.tolist()]
 
     def _rank(self, ids: Any, scores: Floats, count: bool) -> Ints:
-        codes = self._inventory.codes(ids)
-        groups = self._inventory.groups(codes, scores)
+        codes, groups = self._inventory.candidates(ids, scores)
         if not len(codes):
             return codes
         if self._rule == "score":

@@ -14,7 +14,7 @@ from simfair.data.frames import catalogue_of, column_of, item_codes, refuse_rows
 from simfair.data.log import Catalogue
 from simfair.errors import SimfairError
 from simfair.serving import merit as merits
-from simfair.serving.inventory import first_fault
+from simfair.serving.inventory import LARGEST_SCORE, first_fault
 from simfair.strategies.base import Strategy
 from simfair.strategies.grouped import for_slates
 from simfair.strategies.guarantee import Guarantee, Requirement
@@ -172,7 +172,12 @@ def _from_table(frame: pd.DataFrame, catalogue: Catalogue) -> Candidates:
     )
     if fault >= 0:
         bad = np.arange(len(frame)) == (fault if rows is None else rows[fault])
-        refuse_rows(bad & ~np.isfinite(scores), score, "is no finite score; leave the row out", "candidates")
+        refuse_rows(
+            bad & ~(np.abs(scores) < LARGEST_SCORE),
+            score,
+            "is no finite score; leave the row out",
+            "candidates",
+        )
         refuse_rows(bad, item, "is in its request twice; keep one row", "candidates")
     return Candidates(stream, catalogue, frame, rows)
 
