@@ -129,7 +129,7 @@ def run(settings: Schema, found: Scored) -> Result:
         short = shortfalls_of(done.strategy, catalogue.group_names, ever=True)
         if (short["met"] < NEAR).any():
             found.notes.say(f"Under {name}, {described(short)}")
-    if negative := np.count_nonzero(judge.best != judge.stake):
+    if negative := int(np.count_nonzero(judge.best != judge.stake)):
         found.notes.say(
             f"The best slates of {counted(negative, 'request')} hold negative scores, so cost is a share of their "
             "absolute values. Scores that are click chances make it a share of clicks."

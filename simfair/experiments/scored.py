@@ -134,7 +134,7 @@ def _given(settings: Schema) -> Scored:
     if fault >= 0:
         row = int(fault if rows is None else rows[fault])
         raise table.error("item", row, f"the item {item[row]!r} is in its request twice. Keep one row.")
-    if few := np.count_nonzero(np.diff(starts) <= settings.slate):
+    if few := int(np.count_nonzero(np.diff(starts) <= settings.slate)):
         notes.count(
             "short_requests", few, f"In {counted(few, 'request')}, all the candidates fit in the slate."
         )

@@ -104,7 +104,7 @@ class OffPolicy:
             first = first or estimates
             for name, estimate in estimates.items():
                 change = Estimate(estimate.clicks - first[name].clicks, estimate.errors - first[name].errors)
-                row = {"strategy": strategy, "estimator": name}
+                row: dict[str, object] = {"strategy": strategy, "estimator": name}
                 for key, (value, margin) in (
                     ("clicks", (estimate.clicks, estimate.margin())),
                     ("change", (change.clicks, change.margin())),

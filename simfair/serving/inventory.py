@@ -76,7 +76,8 @@ class Inventory:
         whole = isinstance(ids, np.ndarray) and ids.dtype.kind == "i"
         if whole and _sound(self._table, ids.astype(np.int64), codes, known):
             return codes, groups
-        if (place := _first_fault(codes := self.codes(ids), known)) < 0:
+        codes[:] = self.codes(ids)
+        if (place := _first_fault(codes, known)) < 0:
             return codes, groups
         item, score = self.ids[codes[place]], scores[place]
         if abs(score) < LARGEST_SCORE:

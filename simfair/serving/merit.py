@@ -1,8 +1,7 @@
 """What each group is owed, and the attention of each slot, from what a caller says about them."""
 
 from collections.abc import Mapping
-from numbers import Integral
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from simfair.arrays import Floats
 from simfair.errors import SimfairError, suggest
 from simfair.ranking.items import attention
 
-Merit = str | pd.Series | Mapping[Any, float]
+Merit: TypeAlias = str | pd.Series | Mapping[Any, float]
 RULES = ("size", "equal", "score")
 LONGEST_SLATE = 10_000
 NEGATIVE_SCORE = (
@@ -59,7 +58,7 @@ def by_group(merit: Any, labels: pd.Index, known: Floats | None = None) -> Float
 
 def weights(rule: str, sizes: Floats, amounts: Floats) -> Floats:
     """Merit on any scale. `amounts` are a table's merits or the sums of scores. A group without items has none."""
-    return {"size": sizes, "equal": 1.0}.get(rule, amounts) * (sizes > 0)
+    return {"size": sizes, "equal": np.ones(len(sizes))}.get(rule, amounts) * (sizes > 0)
 
 
 def shares(values: Floats) -> Floats:
@@ -68,7 +67,7 @@ def shares(values: Floats) -> Floats:
 
 def whole(value: Any, name: str, most: float) -> int:
     if isinstance(value, bool) or not (
-        isinstance(value, Integral | float) and 1 <= value <= most and value % 1 == 0
+        isinstance(value, int | float | np.integer) and 1 <= value <= most and value % 1 == 0
     ):
         raise SimfairError(f"{name} is {value!r}. Give a whole number from 1 to {most:,.0f}.")
     return int(value)

@@ -42,7 +42,7 @@ def restore(strategy: SlateStrategy, state: Mapping[str, Any]) -> None:
     """Put `state` into a strategy that has just started, perhaps with more groups than it had."""
     fresh = state_of(strategy)
     for path, value in state.items():
-        own = fresh.get(path)
+        own: Any = fresh.get(path)
         if isinstance(own, np.random.Generator):
             own.bit_generator.state = value if isinstance(value, dict) else value.bit_generator.state
         elif _fits(value, own):

@@ -44,7 +44,7 @@ class Candidates:
         if rule == "score":
             if stream.scores.min(initial=0) < 0:
                 raise SimfairError(merits.NEGATIVE_SCORE)
-            amounts = np.bincount(stream.groups, stream.scores, catalogue.n_groups)
+            amounts = np.bincount(stream.groups, stream.scores, catalogue.n_groups).astype(np.float64)
         return merits.shares(merits.weights(rule, catalogue.totals(np.ones(catalogue.n_items)), amounts))
 
     def setup(self, merit: Floats, attention: Floats, horizon: int | None = None, seed: int = 0) -> Setup:

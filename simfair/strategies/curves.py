@@ -18,7 +18,7 @@ BINS = 2 * SIDE
 @inner
 def bin_of(price: float) -> int:
     """A float's bits are its logarithm, in straight pieces."""
-    step = min((np.float32(abs(price) + 1).view(np.int32) >> 20) - 127 * STEPS, SIDE - 1)
+    step = min(int(np.float32(abs(price) + 1).view(np.int32) >> 20) - 127 * STEPS, SIDE - 1)
     return SIDE + step if price >= 0 else SIDE - 1 - step
 
 

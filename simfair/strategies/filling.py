@@ -72,7 +72,7 @@ def _fill(scores: Floats, groups: Ints, slots: int, ledger: Ledger, facts: Facts
     for i in range(len(scores)):
         g = np.uint32(groups[i])
         if now >= quotes[g].due:
-            review(np.int64(g), ledger, facts)
+            review(g, ledger, facts)
         q = quotes[g]
         q.waits += (now - q.seen) ** 2
         q.seen = now

@@ -39,7 +39,7 @@ class Requirement(SlateStrategy):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.minimum is not None:
-            given = dict(self.minimum.items()) if hasattr(self.minimum, "items") else {None: None}
+            given: Any = dict(self.minimum.items()) if hasattr(self.minimum, "items") else {None: None}
             if not all(isinstance(v, Real) and isfinite(v) and float(v) >= 0 for v in given.values()):
                 raise SimfairError(
                     f"{self.name}'s minimum must map groups to exposures of 0 or more, as in {{'news': 5000}}."
@@ -117,7 +117,7 @@ class Guarantee(Requirement):
 
     def boosts(self) -> Floats:
         ledger = self._up_to_date()
-        for g in np.flatnonzero(ledger.accounts["arrived"] >= 0).tolist():
+        for g in np.flatnonzero(ledger.accounts["arrived"] >= 0).astype(np.uint32):
             pacing.review(g, ledger, self.facts)
         return ledger.quotes["price"].copy()
 

@@ -23,7 +23,8 @@ class Optimum(Requirement, BatchStrategy):
     bound = 0.0
 
     def start(self, setup: Setup) -> None:
-        self.bound, self.prices = 0.0, np.zeros(setup.n_groups)
+        self.bound = 0.0
+        self.prices: Floats = np.zeros(setup.n_groups)
         self._short: dict[int, tuple[float, str]] = {}
 
     def rank_all(self, setup: Setup, stream: Stream) -> Ints:

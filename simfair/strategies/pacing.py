@@ -70,7 +70,7 @@ def _follow(q: Any, a: Any, books: Any, price: float, share: float) -> None:
 
 
 @vectorised
-def review(g: int, ledger: Ledger, facts: Facts) -> None:
+def review(g: np.uint32, ledger: Ledger, facts: Facts) -> None:
     """Set a group's price, and when to set it again."""
     q, a, curve, books = ledger.quotes[g], ledger.accounts[g], ledger.curves[g], ledger.books[0]
     exposure, top, now = facts.exposure[g], facts.attention[0], books.time

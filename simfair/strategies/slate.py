@@ -71,7 +71,8 @@ class Stream(NamedTuple):
     def between(self, first: int, stop: int) -> "Stream":
         """The requests from `first` up to `stop`."""
         starts = self.starts[first : stop + 1]
-        return Stream(starts - starts[0], *(column[starts[0] : starts[-1]] for column in self[1:]))
+        own = slice(starts[0], starts[-1])
+        return Stream(starts - starts[0], self.scores[own], self.groups[own], self.items[own])
 
     def empty_slates(self, slate: int) -> Ints:
         return np.full((len(self.starts) - 1, slate), EMPTY, np.int64)
