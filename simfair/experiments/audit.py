@@ -201,9 +201,7 @@ class Audit:
     @cached_property
     def summary(self) -> pd.DataFrame:
         """A row for each group, of the whole log, the least exposed first."""
-        return self._judged(self._groups(self.exposure)).sort_values(
-            "ratio", kind="stable", ignore_index=True
-        )
+        return self._judged(self._groups(self.exposure))
 
     def _groups(self, part: Exposure) -> pd.DataFrame:
         sums, table = self.sums, part.table(np.random.default_rng([self.settings.seed, 9]))
@@ -216,7 +214,7 @@ class Audit:
         table["observed_ratio"] = rate(*table[["exposure_share", "observed_utility_share"]].to_numpy().T)
         if self.settings.fail_below:
             table["fails"] = part.ratios.p_values(self.settings.fail_below)
-        return table
+        return table.sort_values(["ratio", "shortfall"], ascending=[True, False], ignore_index=True)
 
     def _judged(self, groups: pd.DataFrame) -> pd.DataFrame:
         """With verdicts, for which the p-values are corrected over all these rows."""
@@ -282,7 +280,7 @@ class Audit:
         baseline, groups, differences = slices.Measures.of(parts[name], self.settings.seed), {}, {}
         for own in list(parts):
             part = parts.pop(own)
-            groups[own] = self._groups(part).sort_values("ratio", kind="stable")
+            groups[own] = self._groups(part)
             measures = slices.Measures.of(part, self.settings.seed)
             differences[own] = slices.difference(measures, baseline)
         differences[name][["low", "high", "p_value"]] = np.nan

@@ -82,6 +82,8 @@ def answer_of(groups: pd.DataFrame, under: pd.DataFrame) -> str:
             f"({percent(lowest['low'])} to {percent(lowest['high'])})."
         )
     count = f"{len(under):,} of the {n:,} groups {'is' if len(under) == 1 else 'are'} under-exposed"
+    if (unshown := (under["exposures"] == 0).sum()) > NAMED:
+        count += f" ({unshown:,} never shown)"
     if under["chance_low"].isna().all():
         return f"{count}. {worst_of(under)}"
     beyond = under[under["ratio"] < under["chance_low"]]
@@ -91,7 +93,7 @@ def answer_of(groups: pd.DataFrame, under: pd.DataFrame) -> str:
             f"it is items that are treated unevenly, whatever their group. {worst_of(under)}"
         )
     which = "" if len(beyond) == len(under) else f"{len(beyond):,} of them "
-    by_lot = round(n * (1 - LEVEL) / 2)
+    by_lot = round((groups["chance_low"] > 0).sum() * (1 - LEVEL) / 2)
     chance = f" (chance alone puts about {by_lot:,} there)" if 3 * by_lot >= len(beyond) else ""
     return f"{count}, {which}more than random sets of as many items would be{chance}. {worst_of(beyond)}"
 
