@@ -85,11 +85,12 @@ class Replay:
         for stop in pauses[pauses > env.now].tolist():
             now = int(env.now)
             if belief.refit and now > fitted_at * REFIT_GROWTH:
-                if now > len(self.warmup) or belief not in self._first_fits:
-                    utility = belief.refit(self.log.take(np.sort(order[:now])))
-                if now == len(self.warmup):
-                    utility = self._first_fits.setdefault(belief, utility)
-                known.learn("utility", utility, catalogue)
+                fitted = self._first_fits.get(belief) if now == len(seen) else None
+                if fitted is None:
+                    fitted = belief.refit(self.log.take(np.sort(order[:now])))
+                if now == len(seen):
+                    self._first_fits[belief] = fitted
+                known.learn("utility", fitted, catalogue)
                 fitted_at = now
             if rule.rescored:
                 known.expect_from_peers(catalogue.group)

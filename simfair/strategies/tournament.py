@@ -69,7 +69,7 @@ def replay(tree: Any, leaf: int) -> None:
 
 
 @inner
-def next_group(rule: Rule, tree: Any, draw: float) -> tuple[int, bool]:
+def next_group(rule: Rule, tree: Any, draw: float) -> tuple[Any, bool]:
     """The group to serve, and whether the gate was empty and so ignored. One must be open. `draw` is in [0, 1)."""
     root, empty_gate = tree[1], False
     per_quality = root.n_open / root.quality if rule.relative and root.quality > 0 else 1.0
