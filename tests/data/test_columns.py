@@ -255,6 +255,7 @@ def test_long_text_is_coded_exactly_even_where_hashes_collide(monkeypatch):
 def test_one_id_in_two_spellings(values):
     assert values("id", ["7.0", "7", "", "10.0"], blanks=True) == ["7", "7", "", "10"]
     assert values("id", ["2.0", "2.1"]) == ["2.0", "2.1"]
+    assert values("id", ["a b", "a\xa0b"]) == ["a b"] * 2
     assert values("id", ["José", "Jose\u0301"]) == ["José"] * 2
 
 

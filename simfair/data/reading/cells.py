@@ -73,6 +73,7 @@ class Reading:
         if not pc.all(pc.string_is_ascii(trimmed)).as_py():
             # Arrow's own `utf8_normalize` leaves NFC decomposed, at least up to version 23.
             trimmed = pa.array([normalize("NFC", text) for text in trimmed.to_pylist()], trimmed.type)
+            trimmed = pc.replace_substring(trimmed, "\xa0", " ")
         values = pc.if_else(
             pc.is_in(trimmed, pa.array(NOBODY if self.column.blanks else MISSING)), "", trimmed
         )
