@@ -42,13 +42,22 @@ CONTROLLERS = {
 WEIGHTED = {
     "offr": ("weight", {"curvature": [5, 20, 100], "pacing": [2000]}),
     "elasticrank": ("weight", {"tax": [1.05, 1.5], "anchor": [0.1]}),
-    "pmmf": ("step", {"weight": [1, 1000], "horizon": [REQUESTS]}),
     "min_regularizer": ("weight", {}),
     "cpfair": ("weight", {}),
     "fairco": ("gain", {}),
     "price": ("strength", {}),
 }
-KNOBLESS = ("tfrom", "detconstsort")
+# The worst ratio of P-MMF does not rise steadily with any knob, so it gets a grid. The last two have no knob.
+GRIDS = {
+    "pmmf": {
+        "step": 10 ** np.arange(-5, -1, 0.5),
+        "weight": [0.01, 0.1, 1],
+        "slack": [1, 1e3],
+        "horizon": [REQUESTS],
+    },
+    "tfrom": {},
+    "detconstsort": {},
+}
 
 
 def made_up(
@@ -98,6 +107,10 @@ def streams(steam: str | None) -> dict[str, Callable[[], Scored]]:
     return found
 
 
+def grid(axes: dict[str, Any]) -> list[dict[str, Any]]:
+    return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
+
+
 def trials(judge: Judge, name: str) -> Iterator[dict[str, Any]]:
     def tried(**settings: Any) -> dict[str, Any]:
         return {
@@ -116,11 +129,11 @@ def trials(judge: Judge, name: str) -> Iterator[dict[str, Any]]:
             floor = float(np.clip(floor + short, 0, 1))
         return min(made, key=badness)
 
-    if name in KNOBLESS:
-        yield tried()
+    if name in GRIDS:
+        yield from (tried(**settings) for settings in grid(GRIDS[name]))
         return
     knob, others = (CONTROLLERS | WEIGHTED)[name]
-    for rest in (dict(zip(others, values, strict=True)) for values in product(*others.values())):
+    for rest in grid(others):
         if name in WEIGHTED:
             low, high = -8.0, 6.0
             for _ in range(11):
@@ -232,7 +245,7 @@ if __name__ == "__main__":
     parser.add_argument(
         "--steam", help="a folder of FairDiverse's Steam example: candidates.parquet and items.csv"
     )
-    parser.add_argument("--peers", nargs="*", default=[*CONTROLLERS, *WEIGHTED, *KNOBLESS])
+    parser.add_argument("--peers", nargs="*", default=[*CONTROLLERS, *WEIGHTED, *GRIDS])
     asked = parser.parse_intermixed_args()
     if asked.study == "cost":
         known = streams(asked.steam)
