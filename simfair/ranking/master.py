@@ -18,6 +18,10 @@ OPTIONS: dict[str, Any] = {
 }
 
 
+class StalledError(RuntimeError):
+    """The rankings are too alike for the simplex, as when attention falls by many orders of magnitude."""
+
+
 class Master:
     """One linear program with a block for each band, since a call costs more than a small block's pivots.
 
@@ -36,6 +40,7 @@ class Master:
         for option in OPTIONS.items():
             _check(self.highs.setOptionValue(*option))
         blocks, n = upper.shape
+        _check(self.highs.setOptionValue("simplex_iteration_limit", 2000 + 50 * upper.size))  # it can cycle
         self.columns, self.block = np.empty((0, 2 * n + 1)), np.empty(0, np.int64)
         self._scale = np.empty(0)
         first = (2 * n + 1) * np.arange(blocks)[:, None]
@@ -87,7 +92,7 @@ class Master:
         status, solution = self.highs.getModelStatus(), self.highs.getSolution()
         # Unknown is an optimum that misses HiGHS's tolerances. The caller checks the mixture and the gap itself.
         if status not in (STATUS.kOptimal, STATUS.kUnknown) or not solution.dual_valid:
-            raise RuntimeError(f"HiGHS ended with the status {self.highs.modelStatusToString(status)}.")
+            raise StalledError(f"HiGHS ended with the status {self.highs.modelStatusToString(status)}.")
         weights = np.maximum(solution.col_value[-len(self._scale) :], 0) * self._scale
         weights /= np.bincount(self.block, weights)[self.block]
         duals = np.array(solution.row_dual)[self._rows]

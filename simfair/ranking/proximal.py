@@ -105,7 +105,7 @@ class _Solver:
         return steps
 
     def _totals(self, exposure: Floats) -> Floats:
-        return np.bincount(self.group, self.sizes * self.counts * exposure)
+        return np.asarray(np.bincount(self.group, self.sizes * self.counts * exposure), np.float64)
 
     def _project(self, wanted: Floats, totals: Floats, order: Ints) -> _Point:
         order = order[np.argsort(-wanted[order], kind="stable")]  # quick on what is nearly sorted
@@ -135,7 +135,7 @@ class _Solver:
         apart = np.maximum(-np.diff(point.wanted[order[firsts]] - exposure[firsts]), 0)
         near = self.coupling * drop / (apart + drop + 1e-300)
         group, sizes, counts = self.group[order], self.sizes[order], self.counts[order]
-        diagonal = np.bincount(np.append(group, pool), np.append(sizes * counts**2, sizes))
+        diagonal = np.bincount(np.append(group, pool), np.append(sizes * counts**2, sizes)).astype(float)
         diagonal[:n] += self.ridge + stiffness + (point.edges == FREE)
         diagonal[n:] += np.append(near, 0) + np.append(0, near)
         strongest = np.argsort(-near)
@@ -175,14 +175,14 @@ def _line_search(
 
     Only slopes are compared, since the values lose their digits. So it stops short of the minimum, never beyond.
     """
-    length, slope = 1.0, start.mismatch @ step
+    length, slope = 1.0, float(start.mismatch @ step)
     short, far = (0.0, slope), (np.inf, 0.0)
     for _ in range(30):
-        here = length, trial.mismatch @ step
+        here = length, float(trial.mismatch @ step)
         if 0.4 * slope <= here[1] <= -1e-6 * slope or not slope < 0:
             break
         short, far = (short, here) if here[1] > 0 else (here, far)
-        part = np.clip((short[1] - 0.1 * slope) / (short[1] - far[1]), 0.1, 0.9)
+        part = min(max((short[1] - 0.1 * slope) / (short[1] - far[1]), 0.1), 0.9)
         length = min(short[0] + part * (far[0] - short[0]), 4 * length)
         trial = at(shift + length * step)
     return length, trial

@@ -1,15 +1,17 @@
 """Column generation: mix the rankings at hand, price a better one, and stop when the bound is met.
 
-Its time grows with the cube of the number of groups, so many of them go to the proximal method.
+Its time grows with the cube of the number of groups, so many of them go to the proximal method. So does
+a problem on which the simplex stalls.
 """
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from simfair.arrays import Floats
 from simfair.ranking.dual import bound, search
-from simfair.ranking.master import Master
+from simfair.ranking.master import Master, StalledError
 from simfair.ranking.pricing import Queues, coarsened, merge
 from simfair.ranking.program import GAP, VIOLATION, Mixture, Program, undecided, within
 from simfair.ranking.proximal import best_mixture
@@ -40,13 +42,15 @@ def solve(program: Program, lower: Floats, upper: Floats) -> Mixtures:
     mixture: Mixture | None = _priced(program.queues, np.ones(1), np.zeros((1, n)))
     binding = np.flatnonzero(~within(program.by_relevance[None, :n], lower, upper))
     many = n > MANY_GROUPS / (4 if len(program.items.group) <= SMALL_GROUP * n else 1)
-    batch = 1 if many else max(1, BATCH // n**2)
+    batch = max(1, BATCH // n**2)
     for start in range(0, len(binding), batch):
         bands = binding[start : start + batch]
-        if many:
-            utility[bands], bounds[bands], mixture = best_mixture(program, lower[bands[0]], upper[bands[0]])
-        else:
-            utility[bands], bounds[bands], mixture = _generate(program, lower[bands], upper[bands])
+        if not many:
+            with suppress(StalledError):
+                utility[bands], bounds[bands], mixture = _generate(program, lower[bands], upper[bands])
+                continue
+        for band in bands:
+            utility[band], bounds[band], mixture = best_mixture(program, lower[band], upper[band])
     cost = 1 - utility / most if most else utility.copy()
     cost[cost < GAP] = 0  # too small to tell from free
     gap = np.maximum(bounds - utility, 0) / np.maximum(bounds, 1e-300)

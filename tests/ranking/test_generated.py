@@ -57,6 +57,16 @@ def test_many_groups_at_the_strictest_ratio_are_fair_and_proven_optimal(n, n_gro
     assert_fair(fair_ranking(*given), *given)
 
 
+@pytest.mark.parametrize("seed", [0, 4])
+def test_steep_attention_on_which_the_simplex_cycles(seed):
+    rng = np.random.default_rng(seed)
+    groups = np.append(
+        np.arange(40), rng.choice(40, 360, p=rng.dirichlet(np.full(40, rng.choice([0.2, 1, 50]))))
+    )
+    given = rng.beta(0.5, 8, 400) + 1e-6, groups, "demographic_parity", 0.95, 0.5 ** np.arange(400)
+    assert_fair(fair_ranking(*given), *given)
+
+
 def test_parity_for_single_items_shows_each_alike():
     relevance = np.random.default_rng(0).random(1000)
     policy = fair_ranking(relevance, range(1000), "demographic_parity")

@@ -14,6 +14,7 @@ from simfair.results.view import Chart, Headline, Table, View
 KEY = "DPR, DTR and DIR: the worst-off group's exposure, exposure per utility and CTR per utility over the best-off's."
 BAND = "Lines are medians and bands span all the seeds. An infeasible seed counts as the costliest."
 LISTED = 12  # more groups than this are shown only in the report
+MOST_ROWS = 50  # of the report's table of groups
 
 
 def view(result: Result) -> View:
@@ -130,7 +131,10 @@ def _groups(groups: pd.DataFrame, seed: int | None) -> Table:
     title = "Mean relevance, and mean exposure under each constraint" + (
         "" if seed is None else f" (seed {seed})"
     )
-    return Table(title, pd.DataFrame(cells), terminal=len(plain) <= LISTED)
+    if len(plain) > MOST_ROWS:
+        title += f": the {MOST_ROWS} largest of {len(plain):,} groups"
+    shown = plain["items"].reset_index(drop=True).nlargest(MOST_ROWS).index.sort_values()
+    return Table(title, pd.DataFrame(cells).loc[shown], terminal=len(plain) <= LISTED)
 
 
 def _median_costs(tables: Mapping[str, pd.DataFrame], _: Mapping[str, Any]) -> dict[str, float]:
