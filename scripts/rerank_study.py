@@ -2,7 +2,8 @@
 
 python scripts/rerank_study.py cost [--steam FOLDER] [NAME ...]   # cost on each stream
 python scripts/rerank_study.py items                              # a group for each of MovieLens-100k's items
-python scripts/rerank_study.py speed
+python scripts/rerank_study.py speed                              # of rerank
+python scripts/rerank_study.py latency                            # of Reranker.rank
 """
 
 import argparse
@@ -176,7 +177,7 @@ def by_item() -> None:
     users = np.random.default_rng(SEED).choice(len(chances), REQUESTS, p=world.activity)
     items = pd.DataFrame({"item": range(len(ids)), "group": range(len(ids))})
     judge = Judge(given(chances[users], items, pd.Series(world.activity @ chances)), SETTINGS)
-    for strategy in (kind(floor) for floor in (0.5, FLOOR, 0.95) for kind in (Optimum, Guarantee)):
+    for strategy in (kind(floor) for floor in (FLOOR, 0.95) for kind in (Guarantee, Optimum)):
         print(strategy.name, strategy.floor, judge.measure(*judge.run(strategy)[1:]), flush=True)
 
 
@@ -207,6 +208,7 @@ def seconds(work: Callable[..., Any], *arguments: Any) -> float:
 def speed() -> None:
     """In CPU time, with the two sides taking turns."""
     candidates, items, _ = made_up(100)
+    simfair.rerank(candidates, items)  # compiles
     large = pd.DataFrame({key: np.tile(column, 5) for key, column in candidates.items()})
     large["request"] = np.arange(len(large)) // 100
     print(f"rerank, {len(large):,} rows: {seconds(simfair.rerank, large, items):.2f} s", end=", ")
@@ -220,10 +222,13 @@ def speed() -> None:
         print(
             f"{groups} groups, {depth} candidates: rerank {own:.1f} µs a request, NumPy's FairCo {loop:.1f}"
         )
-    candidates, items, _ = made_up(100, depth=500, requests=10_000)
+
+
+def latency() -> None:
+    candidates, items, _ = made_up(100, depth=500, requests=6_000)
     ids, scores = (candidates[key].to_numpy().reshape(-1, 500) for key in ("item", "score"))
     for kind in int, str:
-        reranker, times = simfair.Reranker(items.astype({"item": kind}), horizon=5_000), []
+        reranker, times = simfair.Reranker(items.astype({"item": kind}), horizon=3_000), []
         for own, values in zip(ids, scores, strict=True):
             own, values = own.copy() if kind is int else own.astype(str).astype(object), values.copy()
             times.append(
@@ -240,7 +245,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("study", choices=["cost", "items", "speed"])
+    parser.add_argument("study", choices=["cost", "items", "speed", "latency"])
     parser.add_argument("names", nargs="*", help="of streams; by default all")
     parser.add_argument(
         "--steam", help="a folder of FairDiverse's Steam example: candidates.parquet and items.csv"
@@ -252,4 +257,4 @@ if __name__ == "__main__":
         for stream in asked.names or known:
             cost(stream, known[stream](), asked.peers)
     else:
-        {"items": by_item, "speed": speed}[asked.study]()
+        {"items": by_item, "speed": speed, "latency": latency}[asked.study]()

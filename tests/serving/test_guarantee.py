@@ -162,3 +162,16 @@ def test_any_stream_gets_full_slates_of_its_own_candidates(scores, slate, kind, 
 def test_wrong_settings_are_refused(settings):
     with pytest.raises(simfair.SimfairError, match=next(iter(settings))):
         Guarantee(**settings)
+
+
+def test_an_early_change_of_scale_does_not_set_off_a_bidding_war():
+    given = scaled(np.where(CANDIDATES["request"] < 4, 1e-3, 1))
+    slates = simfair.rerank(given, ITEMS)
+    assert cost(slates.assign(score=CANDIDATES["score"])) < 1.02 * cost(simfair.rerank(CANDIDATES, ITEMS))
+
+
+def test_many_debts_of_about_one_slot_are_all_paid():
+    rng, items = np.random.default_rng(0), pd.DataFrame({"item": range(1000), "group": range(1000)})
+    scores = rng.normal(0, 1, 1000) + rng.normal(0, 0.5, (440, 1000))
+    slates = simfair.rerank(scores, items, Guarantee(minimum=dict.fromkeys(range(1000), 0.43)))
+    assert exposure(slates, items).min() >= 0.43
