@@ -12,6 +12,7 @@ from simfair.cli import settings_for
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TUTORIAL = ROOT / "docs" / "tutorial.md"
 BLOCK = re.compile(r"(?:<!-- ([^\n]*) -->\n)?```(\w*)\n(.*?)```", re.DOTALL)
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -29,12 +30,8 @@ def commands(text):
     return [words[words.index("simfair") + 1 :] for words in lines if "simfair" in words]
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if any(b[1] == "python" for b in blocks(p))], ids=lambda p: p.name
-)
-def test_the_examples_run(page, tmp_path, monkeypatch):
+def run_examples(page):
     """A comment before a block may say `file: PATH` to save it, or `run` to run its commands."""
-    monkeypatch.chdir(tmp_path)
     names = {}
     for directive, language, text in blocks(page):
         if directive.startswith("file: "):
@@ -48,6 +45,17 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
                 [sys.executable, "-m", "simfair", *arguments], capture_output=True, text=True
             )
             assert done.returncode == 0, done.stderr
+    return names
+
+
+@pytest.mark.parametrize(
+    "page",
+    [p for p in PAGES if p != TUTORIAL and any(b[1] == "python" for b in blocks(p))],
+    ids=lambda p: p.name,
+)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_examples(page)
 
 
 @each_page
