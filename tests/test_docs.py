@@ -7,13 +7,19 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
+from omegaconf import OmegaConf
 
 from simfair.cli import settings_for
+from simfair.cli.compose import compose, composing
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TUTORIAL = ROOT / "docs" / "tutorial.md"
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(DOCS.glob("*.md"))]
+TUTORIAL = DOCS / "tutorial.md"
 BLOCK = re.compile(r"(?:<!-- ([^\n]*) -->\n)?```(\w*)\n(.*?)```", re.DOTALL)
+TABLE = re.compile(r"^(\|.*)\n\|[-|]+\n((?:\|.*\n)+)", re.MULTILINE)
+PLAIN = re.compile(r"[\d,.]+|`[^`]+`")
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -58,6 +64,19 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     run_examples(page)
 
 
+def test_the_tutorials_trial_confirms_its_plan(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = run_examples(TUTORIAL)
+    indie = names["audit"].tables["summary"].set_index("group").loc["indie"]
+    forecast, effect = names["forecast"].iloc[0], names["effect"]
+    cost_low, cost_high = -effect.loc["ctr", ["high", "low"]] / effect.loc["ctr", "reference"]
+
+    assert indie["verdict"] == "under-exposed"
+    assert indie["high"] < 0.4
+    assert effect.loc["worst_ratio", "value"] == pytest.approx(0.8, abs=0.08)
+    assert max(cost_low, forecast["cost_low"]) < min(cost_high, forecast["cost_high"])
+
+
 @each_page
 def test_single_runs_have_valid_settings(page):
     for _, language, text in blocks(page):
@@ -84,3 +103,43 @@ def test_every_setting_is_documented():
         for key in re.findall(r"^(\w+):", config.read_text(encoding="utf-8"), re.MULTILINE):
             if key not in ("defaults", "name", "procedure", "hydra"):
                 assert re.search(rf"[`.+]{key}\b", manual), f"{config.name}: {key}"
+
+
+def stated_defaults(page):
+    """From each row of a table with a column Default: its settings, and their values if those are plain."""
+    for header, rows in TABLE.findall(page.read_text(encoding="utf-8")):
+        columns = cells(header)
+        for row in map(cells, rows.splitlines()) if "Default" in columns else ():
+            prefix = "".join(re.findall(r"`(\w+\.)`", columns[0]))
+            keys, values = re.findall(r"`([\w.]+)`", row[0]), row[columns.index("Default")].split(", ")
+            if len(keys) == len(values) and all(map(PLAIN.fullmatch, values)):
+                for key, value in zip(keys, values, strict=True):
+                    yield prefix + key, yaml.safe_load(value.strip("`").replace(",", ""))
+
+
+def cells(row):
+    return [cell.strip() for cell in row.strip("|").split("|")]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("audit", "+experiment=audit"),
+        ("ecosystem", "+experiment=ecosystem"),
+        ("experiments", "+experiment=frontier"),
+        ("live", "+experiment=live"),
+        ("plan", "+experiment=plan"),
+        ("ranking", "+experiment=cost_of_fairness"),
+        ("shipping", "+experiment=rerank"),
+        ("utility", "+experiment=online utility=predicted"),
+    ],
+)
+def test_a_stated_default_is_the_configs(name, arguments):
+    """A null in the config is worked out at run time, so its page may give the usual value."""
+    with composing():
+        config = compose(arguments.split())
+        both = [
+            (key, value, OmegaConf.select(config, key)) for key, value in stated_defaults(DOCS / f"{name}.md")
+        ]
+    assert any(actual is not None for *_, actual in both)
+    assert [(key, value, actual) for key, value, actual in both if actual not in (None, value)] == []
