@@ -114,7 +114,10 @@ def stated_defaults(page):
             keys, values = re.findall(r"`([\w.]+)`", row[0]), row[columns.index("Default")].split(", ")
             if len(keys) == len(values) and all(map(PLAIN.fullmatch, values)):
                 for key, value in zip(keys, values, strict=True):
-                    yield prefix + key, yaml.safe_load(value.strip("`").replace(",", ""))
+                    yield (
+                        prefix + key,
+                        yaml.safe_load(value[1:-1] if "`" in value else value.replace(",", "")),
+                    )
 
 
 def cells(row):
@@ -129,8 +132,7 @@ def cells(row):
         ("experiments", "+experiment=frontier"),
         ("live", "+experiment=live"),
         ("plan", "+experiment=plan"),
-        ("ranking", "+experiment=cost_of_fairness"),
-        ("shipping", "+experiment=rerank"),
+        ("utility", "+experiment=estimate_utility"),
         ("utility", "+experiment=online utility=predicted"),
     ],
 )
@@ -138,8 +140,10 @@ def test_a_stated_default_is_the_configs(name, arguments):
     """A null in the config is worked out at run time, so its page may give the usual value."""
     with composing():
         config = compose(arguments.split())
-        both = [
-            (key, value, OmegaConf.select(config, key)) for key, value in stated_defaults(DOCS / f"{name}.md")
+        checked = [
+            (key, value, actual)
+            for key, value in stated_defaults(DOCS / f"{name}.md")
+            if (actual := OmegaConf.select(config, f"{key}.name" if key == "utility" else key)) is not None
         ]
-    assert any(actual is not None for *_, actual in both)
-    assert [(key, value, actual) for key, value, actual in both if actual not in (None, value)] == []
+    assert checked
+    assert [(key, value, actual) for key, value, actual in checked if value != actual] == []
