@@ -161,6 +161,7 @@ def obstacle(dataset: Dataset) -> str | None:
 def _spread(eagerness: Floats, log: Log, rng: np.random.Generator) -> Floats:
     """A draw from each user's posterior. Their means alone would make users more alike than they are."""
     looks = np.bincount(log.user, log.attention, len(eagerness))
+    eagerness = np.where(looks > 0, eagerness, eagerness[looks > 0].mean())  # a newcomer is an average user
     ctr = min(log.click.sum() / looks.sum(), 0.95)
     known, variance = looks * ctr * (1 - ctr), EAGERNESS_VARIANCE
     for _ in range(10):

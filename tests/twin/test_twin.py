@@ -148,3 +148,11 @@ def test_an_ab_test_of_the_size_given_has_the_power_promised():
 
 def test_random_exposures_give_the_median_group_400_clicks():
     assert random_exposures(np.array([0.5, 0.2, 0.01]), np.array([0.5, 0.25, 0.25])) == 400 * 0.8 / 0.05
+
+
+def test_users_who_first_come_in_the_later_part_click_like_the_others():
+    platform = made_up("moderate", 2, **SMALL)
+    log = platform.log
+    newcomers = log.assign(user=log["user"] + 1000 * (log.index >= 0.7 * len(log)))
+    facts = backtest(read_dataset(newcomers, platform.items)).facts
+    assert facts["ctr_twin"] == pytest.approx(facts["ctr_logged"], rel=0.15)
