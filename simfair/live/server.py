@@ -330,7 +330,7 @@ def _deliver(
     """In a cascade the platform sees how far the user read. Otherwise it knows only each slot's chance of a look."""
     for slot in range(slates.depth[request]):
         row, item, click = log.size[0] + slot, slates.item[request, slot], slates.click[request, slot]
-        look = max(attention[slot], cascade)
+        look = max(attention[slot], 1.0 * cascade)
         log.user[row], log.item[row], log.time[row] = traffic.user[request], item, traffic.time[request]
         log.click[row], log.attention[row], log.random[row] = click, look, slates.random[request, slot]
         books.clicks[books.group[item]] += click
