@@ -29,7 +29,8 @@ _COMPILING: set[str] = set()  # the modules that have compiled functions
 
 def jit(function: F, **options: Any) -> F:
     """Compile on first use and keep the machine code on disk. Kernels release the GIL, so threads scale."""
-    kernel = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(_stamped(function))
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    kernel: Any = numba.njit(**options)(_stamped(function))
     kernel._cache = _Cache(function)
     return cast(F, kernel)
 
@@ -72,7 +73,7 @@ class _Announcer(event.Listener):
 
     def on_start(self, compiling: event.Event) -> None:
         self._bars.append(ExitStack())
-        if len(self._bars) == 1 and isinstance(compiling.data["dispatcher"]._cache, _Cache):
+        if len(self._bars) == 1 and isinstance(getattr(compiling.data["dispatcher"], "_cache", None), _Cache):
             from simfair.progress import progress
 
             self._bars[0].enter_context(progress("Compiling, for the first run only"))

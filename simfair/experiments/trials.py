@@ -18,6 +18,7 @@ from simfair.data.log import Dataset, Log
 from simfair.data.split import split
 from simfair.errors import SimfairError
 from simfair.settings.comparison import ComparisonSettings
+from simfair.settings.recommender import ScoresSettings
 from simfair.settings.replay import Schema
 from simfair.settings.warmup import OFFLINE_WARMUP, ONLINE_WARMUP, Warmup
 from simfair.simulation.requests import answer_requests
@@ -38,11 +39,8 @@ class Inputs:
 
 def read(settings: Schema) -> Inputs:
     dataset = load(settings.data, settings.seed)
-    scores = (
-        recommenders.input_fingerprint(settings.recommender)
-        if hasattr(settings.recommender, "path")
-        else None
-    )
+    table = settings.recommender
+    scores = recommenders.input_fingerprint(table) if isinstance(table, ScoresSettings) else None
     return Inputs(dataset, fingerprint(dataset.fingerprint, scores, *own_files(settings)))
 
 

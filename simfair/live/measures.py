@@ -95,7 +95,7 @@ def _snapshots(
             "regret": round(1 - got / attainable, 6) + 0.0 if attainable else 0.0,  # chances are float32
             "exposures": exposures,
             "items_on_offer": int(listed.sum()),
-            "groups_on_offer": int(np.count_nonzero(catalogue.totals(listed))),
+            "groups_on_offer": int(np.count_nonzero(np.bincount(catalogue.group[listed]))),
             "users_present": int(record.users.present(n_users, now).sum()),
         }
         yield snapshot, by_group, merit

@@ -34,11 +34,14 @@ def _best_appeal(world: World, record: Record, user: Ints, no_repeat: int) -> Fl
         for block in blocks(len(left), n_items):
             scores = world.factors.logits(left[block]) if fitted else world.chances(left[block])  # type: ignore[attr-defined]
             least = np.partition(scores, -length, axis=1)[:, -length]
-            favourites = _reaching(np.require(scores, np.float32, "CW"), least.astype(np.float32), length)
+            favourites = _reaching(
+                np.require(scores, np.float32, ["C", "W"]), least.astype(np.float32), length
+            )
             chances = np.take_along_axis(scores, favourites, axis=1)
             order = np.argsort(-chances, axis=1)
             favourites, chances = (
-                np.take_along_axis(column, order, axis=1) for column in (favourites, chances)
+                np.take_along_axis(favourites, order, 1),
+                np.take_along_axis(chances, order, 1),
             )
             own = (
                 starts[left[block]],

@@ -60,7 +60,7 @@ class Platform:
             world = twin_of(world)
             recommender, attention, traffic, lives, settings = world.as_logged(
                 attention, traffic, lives, settings
-            )  # type: ignore[attr-defined]
+            )
         if attention is not None:
             settings.setdefault("slate", np.size(attention))
         given, catalogue = Conditions.of(settings), world.catalogue
@@ -98,7 +98,7 @@ class Platform:
         self._believed: Floats | None = None
         self._intervened, self._trained, self._running = np.inf, False, False
         self._start(System())
-        self.strategy = strategy  # type: ignore[assignment]
+        self.strategy = strategy
         if hasattr(self.recommender, "start"):
             self.recommender.start(len(world.activity), catalogue, np.random.default_rng([seed, 6]))
         if callable(click_model) and hasattr(click_model, "start"):
@@ -107,7 +107,7 @@ class Platform:
         self.intervention = self.env.event()  # it comes when the warm-up ends
         for process in self._cast(lives or draw_lives(catalogue.n_items, given, self._streams.lives)):
             self.env.process(process)
-        self.env.process = self._process  # type: ignore[method-assign, assignment]
+        self.env.process = self._process  # type: ignore[method-assign]
 
     def _cast(self, lives: tuple[Floats, Floats]) -> Iterator[processes.Process]:
         traffic, hours = self._traffic, self._traffic.time / HOUR
@@ -118,9 +118,9 @@ class Platform:
         order = np.argsort(due, kind="stable")[: np.count_nonzero(due < self.hours)]
         yield processes.feedback(self, zip(order.data, due[order].data, strict=True))
         order, start = np.argsort(traffic.user, kind="stable"), 0
-        requests, hours = order.data, hours[order].data
+        requests, times = order.data, hours[order].data
         for stop in np.unique(np.cumsum(np.bincount(traffic.user))).tolist():
-            yield processes.user(self, zip(requests[start:stop], hours[start:stop], strict=True))
+            yield processes.user(self, zip(requests[start:stop], times[start:stop], strict=True))
             start = stop
 
     def _process(self, generator: Generator[simpy.Event, Any, Any]) -> simpy.Process:

@@ -108,7 +108,7 @@ class Server:
             scores = scores if self._in_order else scores.take(self.stock.item, axis=1)
             chances = nothing if hasattr(world, "factors") else world.chances(users)
         factors = getattr(world, "factors", (nothing, nothing))
-        scores, *truth = (np.require(part, np.float32, "CW") for part in (scores, *factors, chances))
+        scores, *truth = (np.require(part, np.float32, ["C", "W"]) for part in (scores, *factors, chances))
         return Batch(events, scores.view(np.int32), rows), Truth(*truth)
 
 

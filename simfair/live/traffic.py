@@ -74,7 +74,7 @@ def draw_history(world: World, listed: Bools, given: Conditions, rng: np.random.
 
     A fitted world gives pairs of its log, which keep that log's bias in who saw what. Any other has random ones.
     """
-    wanted, n_users = round(given.history * len(world.activity)) * listed.any(), len(world.activity)
+    wanted, n_users = round(given.history * len(world.activity)) * bool(listed.any()), len(world.activity)
     if hasattr(world, "met"):
         available = np.flatnonzero(listed[world.met[1]])
         rows = np.sort(rng.choice(available, min(wanted, len(available)), replace=False))

@@ -77,7 +77,7 @@ class FittedWorld(World):
         model = FactorModel(dataset.n_users, self.catalogue.group, rng)
         model.fit(log.take(np.flatnonzero(~held)), SWEEPS)
         truth, test = model.factors(), log.take(np.flatnonzero(held))
-        predicted = chance(truth.of_pairs(test.user, test.item)) * test.attention
+        predicted = chance(truth.of_pairs(test.user, test.item)) * np.asarray(test.attention)
         self.held_out = pd.DataFrame(
             {"group": self.catalogue.group[test.item], "click": test.click, "predicted": predicted}
         )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import Field, dataclass, field, fields
-from functools import cache
 from inspect import signature
 from numbers import Real
 from typing import Any, ClassVar, Self
@@ -64,7 +63,6 @@ class Strategy:
         )
 
 
-@cache
 def keys_of(kind: type) -> Mapping[str, Any]:
     """The settings that a class takes, with their defaults."""
     return {key: given.default for key, given in signature(kind).parameters.items()}

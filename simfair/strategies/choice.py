@@ -76,6 +76,6 @@ def _compiled_first(function: Formula, arguments: tuple[Any, ...], checked: Form
             value = nan
         return checked(first, second, third) if isnan(value) else value
 
-    address = formula.ctypes
+    address: Any = formula.ctypes
     address.owners = formula, checked  # the machine code lives as long as they do
     return address

@@ -223,7 +223,7 @@ def _gather(
             for f in range(WIDTH):
                 dot += mean[a, f] * moments[b, MEANS + f]
                 square += moments[b, MEANS + f] * moments[b, MEANS + f]
-            part[row], weight[row], reach = dot, dot + given[b, 0], max(reach, square)
+            part[row], weight[row], reach = dot, dot + given[b, 0], max(reach, float(square))
         for row in range(n):
             liked = logistic(min(weight[row], 20.0))
             looked = 1.0 if clicks[row] else looks[row] * (1 - liked) / (1 - looks[row] * liked)

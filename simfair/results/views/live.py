@@ -72,7 +72,8 @@ def _at_the_end(differences: pd.DataFrame, facts: Mapping[str, Any]) -> Table:
     )
     note = (
         f"{STAR} Fairness counts {facts['n_groups']} groups, weighs exposure by position and is scored on true "
-        "utility. The worst tenth are the users with the lowest expected CTR. Regret is against ranking by the truth."
+        "utility, while a policy steers by the utility that it believes. The worst tenth are the users with the "
+        "lowest expected CTR. Regret is against ranking by the truth."
     )
     table = comparison.metrics_table(differences, [*SHOWN, *facts.get("metrics", ())], title, note)
     cells = table.cells.rename(columns=HEADERS)
