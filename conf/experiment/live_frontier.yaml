@@ -6,7 +6,6 @@ defaults:
 
 experiment: live_frontier
 procedure: live_frontier
-repeats: 3
 exposures: false
 strategies: [fairness_ensured, fairco, pmmf, price, guarantee]
 points: 6   # values of each parameter

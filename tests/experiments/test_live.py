@@ -116,6 +116,18 @@ def test_kuairand(public_data):
     assert system < 0.8 < 0.95 < price
 
 
+@pytest.mark.parametrize("seed", [1, 3, 5])
+def test_the_recommender_beats_random_on_kuairand_as_a_table(public_data, seed):
+    folder = public_data / "kuairand-pure-part"
+    files = f"data.log={next(folder.glob('log_*'))}", f"data.items={next(folder.glob('video_*'))}"
+    data = "data=table", *files, "data.columns.item=video_id", "data.columns.group=tag"
+    run = "recommender=factors", "strategy=random", "repeats=1", f"seed={seed}", "requests=8000"
+    settings = settings_for("+experiment=live", *data, *run)
+    system, random = live.run(settings, live.read(settings)).tables["summary"]["ctr"]
+    assert system > 0.24
+    assert system > random
+
+
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from simfair.metrics.intervals import ARM
+from simfair.metrics.intervals import ARM, NO_UTILITY
 from simfair.results.figures.comparison import arm_label
 from simfair.results.figures.live import cost_of_levels
 from simfair.results.result import Result
@@ -18,6 +18,8 @@ LEADING_GAP = 0.8
 
 def view(result: Result) -> View:
     facts, frontier, levels = result.facts, result.tables["frontier"], result.tables["equal_fairness"]
+    if frontier.loc[1:, "utility_source"].replace(NO_UTILITY, None).nunique() < 2:  # then names need no source
+        frontier, levels = (table.assign(utility_source=NO_UTILITY) for table in (frontier, levels))
     note = (
         "Cost is the share of the system's expected clicks given up, with a 95% interval over the seeds. It is read "
         "from the best line between two settings, chosen on the same seeds. The levels close 50%, 80% and 95% of the "
