@@ -14,7 +14,7 @@ from simfair.arrays import Floats, Ints
 
 EAGERNESS = 0.9 * ndtri((np.arange(12) + 0.5) / 12)
 COMMUNITIES = 6
-KINDS = len(EAGERNESS) * COMMUNITIES
+USER_TYPES = len(EAGERNESS) * COMMUNITIES
 APPEAL = -2.21, 0.3, 0.2  # the mean, and the spread by item and by group
 COMMUNITY_SPREAD = 0.35
 FOLLOWED = 3  # groups that each user follows, or a third of the groups if that is fewer
@@ -33,16 +33,16 @@ class World:
     @classmethod
     def draw(cls, n_users: int, group: Ints, rng: np.random.Generator) -> "World":
         n_items, n_groups = len(group), int(group.max()) + 1
-        kind = np.sort(rng.integers(KINDS, size=n_users))
+        kind = np.sort(rng.integers(USER_TYPES, size=n_users))
         followed = min(FOLLOWED, max(n_groups // 3, 1))
         stride = rng.integers(1, n_groups // followed + 1, n_users)  # keeps a user's groups distinct
         follows = (rng.integers(n_groups, size=n_users) + np.arange(followed)[:, None] * stride) % n_groups
-        run = np.vstack([kind, (1 + follows) * KINDS + kind]).ravel()
+        run = np.vstack([kind, (1 + follows) * USER_TYPES + kind]).ravel()
         members = (np.argsort(run, kind="stable") % n_users).astype(np.int32)
-        sizes = np.bincount(run, minlength=(1 + n_groups) * KINDS).reshape(-1, KINDS)
+        sizes = np.bincount(run, minlength=(1 + n_groups) * USER_TYPES).reshape(-1, USER_TYPES)
         appeal = rng.normal(APPEAL[0], APPEAL[1], n_items) + rng.normal(0, APPEAL[2], n_groups)[group]
         fit = appeal[:, None] + rng.normal(0, COMMUNITY_SPREAD, (n_items, COMMUNITIES))
-        logit = (fit[:, :, None] + EAGERNESS).reshape(n_items, KINDS)
+        logit = (fit[:, :, None] + EAGERNESS).reshape(n_items, USER_TYPES)
         return cls(kind.astype(np.int8), follows.astype(np.int32), group, logit, members, sizes)
 
     def logits(self, items: Ints) -> Floats:
@@ -69,7 +69,9 @@ class World:
         mass = self._mass(items, weight + 1e-12)
         drawn = rng.multinomial(sizes, mass / mass.sum(axis=1, keepdims=True))
         row, column = np.nonzero(drawn)
-        run = np.repeat(column + (column >= KINDS) * self.group[items[row]] * KINDS, drawn[row, column])
+        run = np.repeat(
+            column + (column >= USER_TYPES) * self.group[items[row]] * USER_TYPES, drawn[row, column]
+        )
         lengths = self.sizes.ravel()
         place = (np.cumsum(lengths) - lengths)[run] + (rng.random(len(run)) * lengths[run]).astype(np.int64)
         return self.members[place], np.repeat(items, sizes)

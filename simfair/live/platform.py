@@ -15,23 +15,21 @@ from simfair.arrays import Bools, Floats, Ints
 from simfair.data.log import Log
 from simfair.errors import SimfairError
 from simfair.live import measures, processes
+from simfair.live.agent import Agent
 from simfair.live.beliefs import belief_for
-from simfair.live.policy import Host
 from simfair.live.recommenders import recommender_for
-from simfair.live.record import Delivered, Listing, Record, Roster, code_of, codes_of, earnings
-from simfair.live.server import ARRIVAL, EVENTS, EXPIRY, FEEDBACK, REQUEST, SHOWN, STALE, Server
+from simfair.live.record import Delivered, Listing, Record, Roster, code_of, codes_of
+from simfair.live.server import ARRIVAL, EVENTS, EXPIRY, FEEDBACK, REQUEST, SHOWN, Server
 from simfair.live.traffic import DAY, HOUR, Streams, draw_history, draw_lives, draw_traffic
 from simfair.live.world import World, numbers, shares, twin_of
 from simfair.metrics.intervals import NO_UTILITY
 from simfair.results.result import Result
 from simfair.settings.platform import Conditions
-from simfair.strategies import Strategy, System
+from simfair.strategies import Strategy
 from simfair.strategies.grouped import for_slates
 from simfair.strategies.registry import build
-from simfair.strategies.slate import Setup
 
 LARGE = 10**6  # exposures
-LEAST_UTILITY = 1e-6  # a group without utility would have no fair share to steer to
 
 
 class Platform:
@@ -78,7 +76,7 @@ class Platform:
             gc.collect()  # a platform and its processes refer to each other, so an earlier one may still hold memory
         self.world, self.seed, self.slate, self.hours = world, int(seed), given.slate, 24 * given.days
         self.requests = given.requests
-        self._given, self._streams, self._click_model = given, Streams.of(seed), click_model
+        self._given, self._streams = given, Streams.of(seed)
         self._source = (
             utility if isinstance(utility, str) else "predicted" if hasattr(utility, "estimate") else "given"
         )
@@ -86,7 +84,7 @@ class Platform:
         if attention is None:
             attention = np.log2(np.arange(2.0, given.slate + 2)) ** -given.position_decay
         self._attention = numbers("attention", attention, (given.slate,), 1e-12, 1).astype(np.float64)
-        self._belief = belief_for(utility, world, given, self._attention.min(), self._streams.study)
+        belief = belief_for(utility, world, given, self._attention.min(), self._streams.study)
         rates = None if traffic is None else shares("traffic", traffic, None)
         self._traffic = draw_traffic(world.activity, rates, given, self._streams.traffic)
         self.recommender = recommender_for(recommender, world, given)
@@ -95,9 +93,8 @@ class Platform:
         self._server.users = self._server.users._replace(present=self._users.present)
         self._queue, self._made = self._server.queue.append, 0
         self._alarms: dict[int, simpy.Event] = {}
-        self._believed: Floats | None = None
         self._intervened, self._trained, self._running = np.inf, False, False
-        self._start(System())
+        self._agent = Agent(self._server, belief, self._items.offered, click_model, self.seed)
         self.strategy = strategy
         if hasattr(self.recommender, "start"):
             self.recommender.start(len(world.activity), catalogue, np.random.default_rng([seed, 6]))
@@ -159,9 +156,8 @@ class Platform:
             "utility_source": self._source if uses else NO_UTILITY,
             "seed": self.seed,
         }
-        record, believed = self.record, self._believed if uses else None
-        fallbacks = self._server.books.fallbacks[0] + self._server.host.strategy.fallbacks
-        more = {"fallbacks": int(fallbacks), **self._strategy.parameters}
+        record, believed = self.record, self._agent.utility if uses else None
+        more = {"fallbacks": self._agent.fallbacks, **self._strategy.parameters}
         tables = measures.tables(self.world, record, self._given, key, self._intervened, believed, more)
         if exposures or self._metrics:
             tables["exposures"] = measures.exposures(self.world, record, key)
@@ -212,7 +208,7 @@ class Platform:
         for_slates(strategy)  # which refuses one that can only replay
         self._strategy = strategy
         if self._intervened < np.inf:
-            self._hand_over()
+            self._agent.start(self._strategy)
 
     # What a process can see
 
@@ -251,14 +247,14 @@ class Platform:
 
     def merit(self, group: Any = None) -> Any:
         """The same for the share of all exposure so far that the agent believes it is owed."""
-        self._believe()
+        self._agent.believe()
         return self._by_group(self._server.books.merit, group)
 
     @property
     def believed(self) -> pd.Series:
         """By item: the utility that the agent believes."""
-        self._believe()
-        return pd.Series(self._believed, self.world.catalogue.item_ids, copy=True)
+        self._agent.believe()
+        return pd.Series(self._agent.utility, self.world.catalogue.item_ids, copy=True)
 
     @property
     def shown(self) -> int:
@@ -302,60 +298,18 @@ class Platform:
     def retrain(self) -> None:
         """Refit the recommender and the agent's utility on the feedback delivered so far."""
         if not self._trained:
-            history = draw_history(
-                self.world, self._items.offered.present, self._given, self._streams.history
-            )
-            self._server.delivered, self._trained = (
-                Delivered.starting_from(history, self._given.planned),
-                True,
-            )
-        log, self._believed = self.log, None
+            history = draw_history(self.world, self.on_offer, self._given, self._streams.history)
+            self._server.delivered = Delivered.starting_from(history, self._given.planned)
+        log, self._trained = self.log, True
         if hasattr(self.recommender, "fit"):
             self.recommender.fit(log)
-        if self._server.host.strategy.uses_utility:
-            self._believe()
-        self._server.host.strategy.refresh()
+        self._agent.refresh()
 
     def intervene(self) -> None:
         """From now on the strategy ranks, and no longer the recommender alone."""
         self._intervened = self.env.now * HOUR
-        self._hand_over()
+        self._agent.start(self._strategy)
         self.intervention.succeed()
-
-    def _hand_over(self) -> None:
-        server = self._flush()
-        server.books.fallbacks[0] += server.host.strategy.fallbacks
-        self._start(self._strategy)
-
-    def _start(self, strategy: Strategy) -> None:
-        server, books = self._server, self._server.books
-        if strategy.uses_utility:
-            self._believe()
-        attention, rng = self._attention.copy(), np.random.default_rng([self.seed, 9])
-        labels, left = self.world.catalogue.group_names.tolist(), max(self._given.requests - self._made, 1)
-        setup = Setup(
-            books.merit, books.exposure, attention, rng, left, books.totals, labels, books.merit_now
-        )
-        server.host = Host(for_slates(strategy), setup, self._click_model, server, self._made)
-
-    def _believe(self) -> None:
-        """Once for each retraining, and only if asked: the agent's utility, and the merit that follows from it."""
-        server = self._flush()
-        if self._believed is not None or not self._trained:
-            return
-        books, catalogue = server.books, self.world.catalogue
-        self._believed = utility = np.maximum(self._belief(server.delivered), LEAST_UTILITY).astype(
-            np.float64
-        )
-        books.utility[:], books.on_offer[:] = (
-            utility[server.stock.item],
-            catalogue.totals(utility * self._items.offered.present),
-        )
-        so_far = self._items.offered.turnover, server.slates.before, slice(0, self._made)
-        earned = catalogue.totals(earnings(*so_far, utility, np.ones(catalogue.n_items)))
-        books.merit_now[:] = books.on_offer / (books.on_offer.sum() or 1)
-        books.merit[:] = earned / earned.sum() if earned.any() else books.merit_now
-        server.stock.counts[STALE] = True
 
     def _flush(self) -> Server:
         self._server.flush()

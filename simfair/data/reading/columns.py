@@ -21,7 +21,7 @@ from simfair.storage import fingerprint
 __all__ = ["Column", "Table", "read_columns"]
 
 HEAD = 10_000  # rows on which a column's quick readings are tried first
-KINDS: dict[str, Callable[[cells.Reading], Any]] = {
+READERS: dict[str, Callable[[cells.Reading], Any]] = {
     "id": cells.texts,
     "text": cells.texts,
     "number": cells.numbers,
@@ -102,7 +102,7 @@ def typed(sheet: Sheet, keys: Iterable[str], notes: Notes, *, empty: bool = Fals
             raw.pop(key), column, header, sheet.form, sheet.key, sheet.semicolons, said[key]
         )
         try:
-            return cells.numbers(reading) if key in stamped else KINDS[column.kind](reading)
+            return cells.numbers(reading) if key in stamped else READERS[column.kind](reading)
         except cells.BadCell as bad:
             bad.key = key
             raise

@@ -18,7 +18,9 @@ LEADING_GAP = 0.8
 
 def view(result: Result) -> View:
     facts, frontier, levels = result.facts, result.tables["frontier"], result.tables["equal_fairness"]
-    if frontier.loc[1:, "utility_source"].replace(NO_UTILITY, None).nunique() < 2:  # then names need no source
+    if (
+        frontier.loc[1:, "utility_source"].replace(NO_UTILITY, None).nunique() < 2
+    ):  # then names need no source
         frontier, levels = (table.assign(utility_source=NO_UTILITY) for table in (frontier, levels))
     note = (
         "Cost is the share of the system's expected clicks given up, with a 95% interval over the seeds. It is read "

@@ -14,8 +14,8 @@ from simfair.utility.estimators.baselines import Constant, RecalibratedCtr
 from simfair.utility.estimators.gru import Gru
 from simfair.utility.estimators.regressions import BoostedTrees, LinearRegression
 
-KINDS: list[type[Estimator]] = [Constant, RecalibratedCtr, LinearRegression, BoostedTrees, Gru, Audience]
-ESTIMATORS = {kind.name: kind for kind in KINDS}
+CLASSES: list[type[Estimator]] = [Constant, RecalibratedCtr, LinearRegression, BoostedTrees, Gru, Audience]
+ESTIMATORS = {kind.name: kind for kind in CLASSES}
 FORMAT = 1  # raise it when saved parameters would be read differently, as after a change to the click model
 REMEDY = "Give a file estimator_*.npz from the run folder of +experiment=estimate_utility."
 
