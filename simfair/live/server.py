@@ -15,6 +15,7 @@ from simfair.live.traffic import Traffic
 from simfair.live.users import CLICK, DEPTH, EXPLORE, GROUP, ITEM, Truth, Users, draw
 from simfair.live.world import World, appeal, numbers
 from simfair.settings.platform import Conditions
+from simfair.strategies.controls import total
 from simfair.strategies.grouped import Evidence, Memory, take_by_rule
 from simfair.strategies.offer import ALLOWED, BARRED, Offer, key, scan, score, take_priced
 from simfair.strategies.slate import EMPTY
@@ -153,7 +154,7 @@ def _serve(
                 if left and policy.kind == BY_PRICE:
                     price(state)
                     state.age[0] += 1
-                    if not np.isfinite(_total(state.prices)):
+                    if not np.isfinite(total(state.prices)):
                         policy.refuse_prices(0.0, 0.0, 0.0)
                         return
                     scan(offer, bits)
@@ -197,21 +198,13 @@ def _accrue(stock: Stock, books: Books, served: int) -> None:
     """Bring the agent's merit up to the next slate: the mean, over slates, of each group's share of the offer."""
     merit, now, on_offer = books.merit, books.merit_now, books.on_offer
     if stock.counts[STALE]:
-        total = _total(on_offer)
-        books.totals[0], books.totals[1], stock.counts[STALE] = total, total / stock.counts[LISTED], False
+        offered = total(on_offer)
+        books.totals[0], books.totals[1], stock.counts[STALE] = offered, offered / stock.counts[LISTED], False
         for g in range(len(now)):
-            now[g] = on_offer[g] * (1 / total)
+            now[g] = on_offer[g] * (1 / offered)
     weight = 1 / (served + 1)
     for g in range(len(merit)):
         merit[g] += weight * (now[g] - merit[g])
-
-
-@inner
-def _total(values: Floats) -> float:
-    total = 0.0
-    for index in range(len(values)):
-        total += values[index]
-    return total
 
 
 @inner
@@ -304,7 +297,7 @@ def _react(
     slates.appeal[request] = appeal
     if policy.own_clicks:
         policy.click(request, n, 0.0)
-        appeal = _total(chances[:n])
+        appeal = total(chances[:n])
     reaction.judge(users, user, appeal / weight)
     if policy.cascade:
         patience = draw(users.key, request, DEPTH)

@@ -37,7 +37,7 @@ def accuracy(estimates: Floats, target: Floats) -> pd.DataFrame:
     )
 
 
-def noise_limit(ctr: Floats, exposures: Ints) -> dict[str, float]:
+def noise_limit(ctr: Floats, exposures: Floats | Ints) -> dict[str, float]:
     """What true utility itself would score against a CTR that rests on so few exposures."""
     if not (several := exposures > 1).any() or not ctr.var():
         return {"rmse": np.nan, "pcc": np.nan}
