@@ -66,6 +66,8 @@ def _coded(groups: Any) -> tuple[Ints, list[Any]]:
     if isinstance(groups, list | tuple | range):
         groups = np.fromiter(groups, object, len(groups))  # NumPy would turn [1, "1"] into one label
     try:
+        if getattr(groups, "ndim", 0) != 1:  # pandas 2 would make something of it
+            raise TypeError
         group, labels = pd.factorize(groups, sort=True)
     except (TypeError, ValueError):
         raise SimfairError(

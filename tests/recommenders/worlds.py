@@ -25,7 +25,7 @@ def settings(name, **changes):
 def log_of(user, item, click=None, time=None):
     time = np.arange(len(user)) if time is None else time
     click = np.ones(len(user)) if click is None else click
-    return Log(np.int32(user), np.int32(item), np.float64(time), np.int8(click))
+    return Log(np.int32(user), np.int32(item), np.asarray(time, np.float64), np.int8(click))
 
 
 def dataset_of(log, n_items, n_groups=1):
