@@ -53,7 +53,7 @@ class Factorised:
     log_odds = trusted = True  # its scores need no check
 
     def __init__(self, passes: int, optimism: float) -> None:
-        self._passes, self._optimism = passes, optimism
+        self._passes, self._optimism, self._scores = passes, optimism, np.empty((0, 0), np.float32)
 
     def start(self, n_users: int, catalogue: Catalogue, rng: np.random.Generator) -> None:
         self._model, self._next = FactorModel(n_users, catalogue.group, rng), FIRST_FIT * self._passes
@@ -63,7 +63,10 @@ class Factorised:
         self._factors, self._next = self._model.factors(self._optimism), self._passes
 
     def scores(self, users: Ints, now: float) -> Floats:
-        return self._factors.logits(users)
+        """The next call overwrites them. With many items, fresh memory would cost as much as the arithmetic."""
+        if len(users) > len(self._scores):
+            self._scores = np.empty((len(users), len(self._factors.items)), np.float32)
+        return np.matmul(self._factors.users[users], self._factors.items.T, out=self._scores[: len(users)])
 
 
 class Calibrated(Factorised):

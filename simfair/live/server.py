@@ -23,7 +23,8 @@ from simfair.strategies.slate import EMPTY
 REQUEST, FEEDBACK, ARRIVAL, EXPIRY, EVENTS = range(
     5
 )  # an event is EVENTS × its request or item, plus one of these
-BATCH = 2**20, 24  # the scores held at once, and the fewest requests to share one call of the recommender
+BATCH = 2**20, 2**25  # scores held at once: as many as fit the cache, and the most
+SHARED = 128  # requests should share one call of the recommender, which reads every item's factors
 MADE, SHOWN, LISTED, STALE = range(
     4
 )  # a `Stock`'s counts: requests, exposures, items, and changes not yet in merit
@@ -81,7 +82,7 @@ class Server:
             return
         events = np.array(self.queue)
         del self.queue[:]
-        step = max(BATCH[0] // len(self.stock.item), BATCH[1])
+        step = int(np.clip(SHARED, *np.maximum(np.array(BATCH) // len(self.stock.item), 1)))
         for part in np.split(events, np.flatnonzero(events % EVENTS == REQUEST)[step::step]):
             batch, truth = self._prepare(part)
             state = self.stock, self.offer, self.books, self.desk, self._memory, self.slates, self.delivered
@@ -247,7 +248,7 @@ def _set_out(stock: Stock, offer: Offer, bits: Ints, desk: Desk) -> int:
     """The candidates, for a strategy written in Python. Returns how many there are."""
     scores, places, allowed, n = desk.scores, desk.places, offer.allowed, np.uint64(0)
     for place in range(len(bits)):
-        scores[place] = score(key(offer, bits, place), offer.log_odds)
+        scores[place] = score(key(bits[place], offer.allowed[place]), offer.log_odds)
     for place in range(len(bits)):
         scores[n], places[n], desk.groups[n], desk.items[n] = (
             scores[place],

@@ -150,28 +150,24 @@ def _by_item_score(
 ) -> int:
     """The group's item of the highest `item_score`. The recommender's order breaks a tie.
 
-    A monotone score lets most items go unscored: all below one that could not win even if it had never been shown.
-    A user's function is called for every item, but only once for a slate.
+    An item is scored at most once for a slate. A monotone score lets most go unscored: those that rank below a better
+    one which has been shown no more often.
     """
-    best, leading, floor = -1, (-np.inf, np.int32(BARRED)), np.int32(BARRED)
-    if rule.monotone:
-        best = best_of(offer, bits, g)
-        leading = (
-            rule.item_score(score(offer.top[g], offer.log_odds), shown[best], rule.parameter),
-            offer.top[g],
-        )
-        scored = False
+    for place in range(offer.places[offer.blocks[g]], offer.places[offer.blocks[g + 1]] * (not scored)):
+        worth[place] = -np.inf
+    best = best_of(offer, bits, g)
+    worth[best] = rule.item_score(score(offer.top[g], offer.log_odds), shown[best], rule.parameter)
+    leading, floor = (worth[best], offer.top[g]), np.int32(BARRED)
     for block in range(offer.blocks[g], offer.blocks[g + 1]):
         for place in range(offer.places[block], offer.places[block + 1] * (offer.peak[block] > floor)):
-            own = key(offer, bits, place)
-            if own <= floor:
+            own = key(bits[place], offer.allowed[place])
+            prunes = rule.monotone and (offer.log_odds or own >= 0)
+            if own <= floor or (prunes and own < leading[1] and shown[place] >= shown[best]):
                 continue
-            ctr = score(own, offer.log_odds)
-            if not scored:
-                worth[place] = rule.item_score(ctr, shown[place], rule.parameter)
+            if worth[place] == -np.inf:
+                worth[place] = rule.item_score(score(own, offer.log_odds), shown[place], rule.parameter)
             if (worth[place], own) > leading:
                 best, leading = place, (worth[place], own)
-            prunes = rule.monotone and ctr >= 0
-            if prunes and (not shown[place] or rule.item_score(ctr, 0.0, rule.parameter) < leading[0]):
+            if prunes and not shown[place]:
                 floor = own
     return best

@@ -52,7 +52,9 @@ def best_of(offer: Offer, bits: Ints, g: int) -> int:
         block += 1
     first = np.int32(ALLOWED)
     for place in range(np.uint64(offer.places[block]), np.uint64(offer.places[block + 1])):
-        first = min(first, np.int32(place) if key(offer, bits, place) == top else np.int32(ALLOWED))
+        first = min(
+            first, np.int32(place) if key(bits[place], offer.allowed[place]) == top else np.int32(ALLOWED)
+        )
     return int(first)
 
 
@@ -96,9 +98,9 @@ def take_priced(
 
 
 @inner
-def key(offer: Offer, bits: Ints, place: int) -> np.int32:
+def key(bits: np.int32, allowed: np.int32) -> np.int32:
     """Higher is better, and BARRED cannot be shown."""
-    return min(_reorder(bits[place]), offer.allowed[place])
+    return min(_reorder(bits), allowed)
 
 
 @inner
@@ -118,6 +120,6 @@ def _reorder(bits: np.int32) -> np.int32:
 def _scan_block(offer: Offer, bits: Ints, block: int) -> np.int32:
     peak = np.int32(BARRED)
     for place in range(np.uint64(offer.places[block]), np.uint64(offer.places[block + 1])):
-        peak = max(peak, key(offer, bits, place))
+        peak = max(peak, key(bits[place], offer.allowed[place]))
     offer.peak[block] = peak
     return peak

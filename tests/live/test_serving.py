@@ -202,5 +202,5 @@ def test_traffic_follows_activity_in_sessions_and_the_rates_given():
 
 def test_scoring_in_smaller_batches_changes_nothing(monkeypatch):
     whole = run(Linear()).record.slates
-    monkeypatch.setattr("simfair.live.server.BATCH", (0, 7))
+    monkeypatch.setattr("simfair.live.server.BATCH", (0, 7 * 60))
     assert np.array_equal(run(Linear()).record.slates.item, whole.item)
