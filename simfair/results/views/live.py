@@ -16,6 +16,7 @@ from simfair.results.views.comparison import ARM, STAR
 from simfair.results.views.findings import finding
 
 SHOWN = ["ctr", "worst_ratio", "inverse_hhi", "item_gini", "worst_tenth", "regret"]
+MOST_GROUPS = 30
 HEADERS = {"worst_ratio": "Worst ratio", "worst_tenth": WORST_TENTH, "regret": "Regret"}
 
 
@@ -123,6 +124,8 @@ def _fit(calibration: pd.DataFrame, groups: pd.DataFrame, auc: float) -> list[Ta
     note = (
         "For the first seed. The errors are mean gaps in CTR, over tenths of the predictions and over groups."
     )
+    cut = f"The {MOST_GROUPS} with most rows; fit_groups.parquet has all." * (len(groups) > MOST_GROUPS)
+    groups = groups.nlargest(MOST_GROUPS, "rows").sort_index()
     by_group = {
         "Group": groups["group"].astype(str),
         "Rows": groups["rows"].map("{:,}".format),
@@ -131,5 +134,5 @@ def _fit(calibration: pd.DataFrame, groups: pd.DataFrame, auc: float) -> list[Ta
     }
     return [
         Table("The world against the tenth of the data held out of its fit", pd.DataFrame([overall]), note),
-        Table("Held-out CTR by group", pd.DataFrame(by_group), terminal=False),
+        Table("Held-out CTR by group", pd.DataFrame(by_group), cut, terminal=False),
     ]
