@@ -55,7 +55,9 @@ def test_slates_and_clicks_are_those_of_the_first_release(case):
         "warmup": 0.03,
         "recommender": Logits(FROZEN[f"logits {seed}"]),
     }
-    slates = run(name, world(seed=int(seed)), **same, **changes).record.slates
+    within = world(seed=int(seed))
+    exact = within.activity @ chances(within)  # one case has a tie so near that float32's last bit decides it
+    slates = run(name, within, utility=exact, **same, **changes).record.slates
     assert np.array_equal(slates.item + 64 * slates.click, FROZEN[case])
 
 
