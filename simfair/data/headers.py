@@ -12,6 +12,7 @@ LISTED = 40  # the most headers that a message shows
 # How exports spell a missing value. NA and None may be real names, so only users and numbers lack them.
 MISSING = ("", r"\N", "NULL", "null", "NaN", "nan", "N/A", "#N/A", "<NA>", "__HIVE_DEFAULT_PARTITION__")
 NOBODY = (*MISSING, "NA", "None", "undefined")
+PERIODS = ("day", "week", "month")  # what a log can be parted by, unless a column has that name
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,7 @@ class Column:
 
 
 ROLES = {  # as read when the settings name no header
-    "item": Column(
-        "item",
-        "id",
-        also=("item_id",),
-        hint=", or see {0}header or {0}columns.shown",
-    ),
+    "item": Column("item", "id", also=("item_id",), hint=", or see {0}header or {0}columns.shown"),
     "click": Column(
         "click", "flag", also=("is_click", "clicked", "rating"), hint=", or see {0}events or {0}clicks"
     ),
@@ -58,11 +54,6 @@ ROLES = {  # as read when the settings name no header
     "upload": Column("upload", "time", False, blanks=True),
     "expires": Column("expires", "time", False, blanks=True),
 }
-
-
-def key_of(section: str | None, name: str) -> str:
-    """A setting as its user writes it: 'data.decimal' on the command line, 'decimal' in Python."""
-    return f"{section}.{name}" if section else name
 
 
 def folded(header: str) -> str:

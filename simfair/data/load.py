@@ -3,19 +3,16 @@
 from dataclasses import replace
 from importlib import import_module
 
-from simfair.data.assemble import PERIODS, periods
+import numpy as np
+import pandas as pd
+
 from simfair.data.attention import attend
+from simfair.data.headers import PERIODS
 from simfair.data.log import Dataset
 from simfair.errors import SimfairError
 from simfair.settings.data import DataSettings
 
-TABLES = (
-    "table",
-    "kuairand",
-    "kwai_fair",
-    "mind",
-    "recbole",
-)  # read by their headers, so any column is at hand
+TABLES = ("table", "kuairand", "kwai_fair", "mind", "recbole")  # read by headers, so any column is at hand
 
 
 def load(
@@ -31,15 +28,27 @@ def load(
     if not merge and getattr(settings, "min_group_items", None) == "auto":
         settings = settings.model_copy(update={"min_group_items": 0})
     if name in TABLES:
-        return attend(source.read(settings, by=by, sample=sample), settings.attention)
-    if by not in (None, *PERIODS):
+        dataset = source.read(settings, by=by, sample=sample)
+    elif by in (None, *PERIODS):
+        dataset = source.generate(settings, seed) if name == "synthetic" else source.read(settings)
+    else:
         raise SimfairError(f"by={by}: data={name} has no further columns. Use day, week or month.")
-    dataset = source.generate(settings, seed) if name == "synthetic" else source.read(settings)
-    if by:
-        dataset.require(f"by={by}", times=True)
-        (segment,), segments = periods([dataset.log.time], by)
-        dataset = replace(dataset, log=replace(dataset.log, segment=segment), segments=segments)
-    return attend(dataset, settings.attention)
+    return attend(parted(dataset, by), settings.attention)
+
+
+def parted(dataset: Dataset, by: str | None) -> Dataset:
+    """With a segment for each day, week or month in UTC, if no column gave them. A week goes by its Monday."""
+    if by is None or dataset.segments is not None:
+        return dataset
+    dataset.require(f"by={by}", times=True)
+    log, totals = dataset.log, dataset.totals
+    days = np.concatenate([part.time for part in (log, totals) if part]) // 86_400
+    codes, days = pd.factorize(days.astype(np.int64))
+    dates = (days - (days + 3) % 7 * (by == "week")).astype("datetime64[D]")
+    names, rank = np.unique(dates.astype("datetime64[M]") if by == "month" else dates, return_inverse=True)
+    own, summed = np.split(rank.astype(np.int32)[codes], [len(log)])
+    log, totals = replace(log, segment=own), totals and totals._replace(segment=summed)
+    return replace(dataset, log=log, totals=totals, segments=pd.Index(names.astype(str), dtype=str))
 
 
 def reload(settings: DataSettings, first: Dataset, first_seed: int, seed: int) -> Dataset:

@@ -74,6 +74,7 @@ class Totals(NamedTuple):
     position: Ints | None = None
     value: Floats | None = None
     segment: Ints | None = None
+    time: Floats | None = None  # one of the entry's times, if entries were kept apart by day
 
 
 class Attention(NamedTuple):

@@ -20,12 +20,6 @@ class Notes:
             self.counts[key] = self.counts.get(key, 0) + int(number)
             self.say(sentence)
 
-    def include(self, other: "Notes") -> None:
-        for sentence in other.sentences:
-            self.say(sentence)
-        for key, number in other.counts.items():
-            self.counts[key] = self.counts.get(key, 0) + number
-
 
 def counted(number: int, noun: str) -> str:
     """'1 row', '2,000 rows'."""

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from simfair.data.attention import attend
 from simfair.data.frames import item_table
 from simfair.data.headers import matches
+from simfair.data.load import parted
 from simfair.data.log import Dataset, Log
 from simfair.data.reading.logs import Files
 from simfair.data.reading.sheet import Source
@@ -24,9 +25,8 @@ from simfair.settings.data import ColumnNames, Events, Layout, TableSettings
 def read(settings: TableSettings, **options: Any) -> Dataset:
     first = settings.log if isinstance(settings.log, str) else settings.log[0]
     name = Path(first).name + ("" if settings.log in (first, (first,)) else " and others")
-    return Files(settings, **options).dataset(
-        name, settings.log, settings.items, settings.random, settings.clicks
-    )
+    files = Files(settings, **options)
+    return files.dataset(name, settings.log, settings.items, settings.random, settings.clicks)
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ class Frames:
 
     log: (
         pd.DataFrame
-    )  # item, click, and any of user, time (in seconds), rating, request, position (from 1), value
+    )  # item, click and any of user, time (seconds), rating, request, position (from 1), value
     items: pd.DataFrame  # item, group and perhaps upload and expires
     random: pd.DataFrame | None  # as `log`
     notes: tuple[str, ...]  # what was skipped or assumed
@@ -86,12 +86,9 @@ def read_dataset(
 
     def as_given(ids: Any, role: str, source: Source | None) -> Any:
         if isinstance(source, pd.DataFrame) and ids is not None:
-            kinds = pd.concat([source[:0].index.to_frame(index=False), source[:0]], axis=1).dtypes
-            for i in matches(list(map(str, kinds.index)), files.column(role))[:1]:
-                if (
-                    getattr(kinds.iloc[i], "categories", np.array([], object)).dtype.kind in "iu"
-                    or kinds.iloc[i].kind in "iu"
-                ):
+            head = source.iloc[:99].reset_index(allow_duplicates=True).astype(object)
+            for i in matches(list(map(str, head)), files.column(role))[:1]:
+                if pd.api.types.infer_dtype(head.iloc[:, i]) == "integer":
                     with suppress(ValueError, OverflowError):  # as for the group of unlabelled items
                         return pd.Index([int(name) for name in ids])
         return ids
@@ -102,15 +99,17 @@ def read_dataset(
         group_names=as_given(dataset.catalogue.group_names, "group", log if items is None else items),
     )
     listed = dataset.listed and getattr(items, "attrs", {}).get("listed", True)
-    users = as_given(dataset.user_ids, "user", log)
-    return attend(replace(dataset, catalogue=catalogue, user_ids=users, listed=listed), attention)
+    dataset = replace(
+        dataset, catalogue=catalogue, user_ids=as_given(dataset.user_ids, "user", log), listed=listed
+    )
+    return attend(parted(dataset, by), attention)
 
 
 def _read(
     log: Source, items: Source | None, random: Source | None, settings: dict[str, Any], **options: Any
 ) -> tuple[Dataset, Files]:
     clicks = settings.pop("clicks", None)
-    files = Files(_layout({"min_group_items": 0} | settings), section=None, **options)
+    files = Files(_layout({"min_group_items": 0} | settings), prefix="", **options)
     dataset = files.dataset("the log", log, items, random, clicks)
     return replace(dataset, notes=tuple(note.replace("see data.", "see ") for note in dataset.notes)), files
 

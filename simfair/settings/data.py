@@ -126,6 +126,11 @@ class Layout(FileFormat, Grouping):
     group_separator: Mark = "auto"
     ties: Literal["shuffled", "file_order"] = "shuffled"
 
+    @classmethod
+    def of(cls, settings: Settings, **fixed: object) -> Self:
+        """The layout of a public data set: what its publisher `fixed`, and what the user's `settings` add."""
+        return cls.model_validate(settings.model_dump(include=set(cls.model_fields)) | fixed)
+
     @field_validator("columns")
     @classmethod
     def _lists_named(cls, columns: ColumnNames) -> ColumnNames:

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import re
 import zipfile
 from datetime import date, datetime
 from decimal import Decimal
@@ -13,8 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from simfair.data.reading import cells, columns, engine
-from simfair.data.reading import text as texts
+from simfair.data.reading import columns, engine
 from simfair.data.reading.columns import Column, read_columns
 from simfair.settings.source import FileFormat
 from tests.data.samples import START, refusal, text, write
@@ -102,7 +102,7 @@ def test_blanks_where_allowed(values, kind):
         ),
         ("time", ["1.70925E+12"], {}, "a spreadsheet has rounded"),
         ("time", ["01/02/2024"], {}, "Set data.time_format=day_first or data.time_format=month_first"),
-        ("time", ["13/02/24"], {}, "the day or the year first"),
+        ("time", ["13/02/24"], {}, "Set data.time_format=day_first or data.time_format=year_first"),
         ("time", ["13/02/2024", "14/02/2024", "02/15/2024"], {}, "row 4: '02/15/2024' is not a time"),
         ("time", ["2024-03-01", "infinity"], {}, "row 3: 'infinity' is not a time"),
         ("time", ["45352"], {}, "Set data.time_unit=days or data.time_unit=s"),
@@ -200,7 +200,7 @@ def test_a_glob_names_the_file_at_fault(tmp_path):
 
 def test_past_the_limit_nothing_is_parsed(tmp_path, monkeypatch):
     assert len(scores(write(tmp_path / "s.csv", CLEAN), max_rows=2)) == 2
-    monkeypatch.setattr(texts.Text, "of", None)
+    monkeypatch.setattr(columns, "typed", None)
     many = CLEAN + b"a,1\n" * 1_000_000
     pq.write_table(pa.table({"item": range(9)}), tmp_path / "s.parquet")
     for path in (
@@ -211,7 +211,8 @@ def test_past_the_limit_nothing_is_parsed(tmp_path, monkeypatch):
         assert "past the limit of 5. Use fewer users or days, or raise data.max_rows" in refusal(
             scores, path, max_rows=5
         )
-    assert texts.survey(tmp_path / "s.csv", 5)[0] == pytest.approx(1_000_000, rel=0.01)
+    estimate = re.search(r"about ([\d,]+) rows", refusal(scores, tmp_path / "s.csv", max_rows=5))[1]
+    assert int(estimate.replace(",", "")) == pytest.approx(1_000_000, rel=0.01)
 
 
 @pytest.mark.parametrize("head", [10, 10**9])
@@ -235,19 +236,14 @@ def test_bad_text_far_down_a_file(tmp_path):
     assert "nor text in UTF-8 throughout. Set data.encoding" in refusal(scores, path)
 
 
-def test_the_fingerprint_follows_the_values(tmp_path):
-    contents = CLEAN, CLEAN.replace(b",", b";"), CLEAN.replace(b"007", b"07")
-    same, other_form, other_id = (
-        read_columns(write(tmp_path / "s.csv", c), SCORES).fingerprint for c in contents
-    )
-    assert same == other_form != other_id
-
-
-def test_long_text_is_coded_exactly_even_where_hashes_collide(monkeypatch):
-    monkeypatch.setattr(cells, "LONG", 0)
-    monkeypatch.setattr(cells, "SLOTS", 64)
+@pytest.mark.parametrize("slots", [64, 2**20])
+def test_long_text_is_coded_exactly_even_where_hashes_collide(monkeypatch, slots):
+    monkeypatch.setattr(columns, "LONG", 0)
+    monkeypatch.setattr(columns, "SLOTS", slots)
     ids = [None if n < 9 else f"u{n}" for n in np.random.default_rng(0).integers(200, size=3_000)]
-    found = read_columns(pd.DataFrame({"x": ids}), {"x": Column("x", "id", blanks=True)}).frame["x"]
+    found = read_columns(
+        pd.DataFrame({"x": pd.Series(ids, dtype=object)}), {"x": Column("x", "id", blanks=True)}
+    ).frame["x"]
     assert found.tolist() == [name or "" for name in ids]
     assert len(found.cat.categories) == len(set(ids))
 

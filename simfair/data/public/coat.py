@@ -1,5 +1,6 @@
 """Coat (Schnabel et al., 2016): two matrices of ratings, users by items, with 0 for unrated."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +9,11 @@ import pandas as pd
 from simfair.arrays import Floats
 from simfair.data.assemble import assemble
 from simfair.data.log import Dataset
+from simfair.data.notes import Notes
 from simfair.data.public.download import Archive, folder_of
 from simfair.data.reading.files import needed, short
 from simfair.errors import SimfairError
-from simfair.settings.data import CoatSettings
+from simfair.settings.data import CoatSettings, Layout
 
 ARCHIVE = Archive(
     "Coat",
@@ -35,15 +37,9 @@ def read(settings: CoatSettings) -> Dataset:
         for row in features
     ]
     items = pd.DataFrame({"item": range(len(groups)), "group": groups})
-    return assemble(
-        "Coat",
-        _rated(chosen),
-        items,
-        settings,
-        random=_rated(random),
-        threshold=settings.threshold,
-        features=features,
-    )
+    layout = Layout.of(settings, group_separator="|")
+    dataset = assemble("Coat", _rated(chosen), items, layout, Notes(), random=_rated(random))
+    return replace(dataset, catalogue=replace(dataset.catalogue, features=features))
 
 
 def _matrix(path: Path) -> Floats:

@@ -4,6 +4,7 @@ import shutil
 import tarfile
 import zipfile
 import zlib
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,9 +15,8 @@ from simfair.errors import SimfairError
 from simfair.progress import progress
 from simfair.storage import cache_folder, fingerprint
 
-AGENT = (
-    "simfair (a research tool, fetching a public data set)"  # Zenodo is reported to refuse the generic one
-)
+# Zenodo is reported to refuse the generic agent.
+AGENT = "simfair (a research tool, fetching a public data set)"
 PACKED = (".zip", ".tar.gz", ".tgz", ".tar")
 
 
@@ -36,12 +36,7 @@ def folder_of(archive: Archive, path: str | None) -> Path:
     if path is not None:
         return local_copy(path, archive.title)
     home = cache_folder() / "downloads"
-    home.mkdir(parents=True, exist_ok=True)
-    folder = home / f"{archive.name}.files"
-    with FileLock(home / f"{archive.name}.lock"):
-        if not folder.is_dir():
-            _unpack(_fetch(archive, home), folder)
-    return folder
+    return _unpacked(home / f"{archive.name}.files", lambda: _fetch(archive, home))
 
 
 def local_copy(path: str, title: str) -> Path:
@@ -53,11 +48,15 @@ def local_copy(path: str, title: str) -> Path:
         return given if given.is_dir() else given.parent
     state = given.stat()
     home = cache_folder() / "unpacked" / fingerprint(str(given.resolve()), state.st_size, state.st_mtime_ns)
-    home.mkdir(parents=True, exist_ok=True)
-    with FileLock(home / "lock"):
-        if not (home / given.stem).is_dir():
-            _unpack(given, home / given.stem)
-    return home / given.stem
+    return _unpacked(home / given.stem, lambda: given)
+
+
+def _unpacked(folder: Path, archive: Callable[[], Path]) -> Path:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not folder.is_dir():
+            _unpack(archive(), folder)
+    return folder
 
 
 def _fetch(archive: Archive, home: Path) -> Path:

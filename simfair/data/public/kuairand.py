@@ -17,45 +17,36 @@ EDITIONS = {  # title, checksum and rows of the system's log
     "1k": ("KuaiRand-1K", "md5:6b0b9c8222d67fcd4c676218edca3f1f", 11_700_000),
     "27k": ("KuaiRand-27K", "md5:3e3c799a24e2d23a4d2c757fbf9adf59", 322_000_000),
 }
-COLUMNS = {
-    "item": "video_id",
-    "time": "time_ms",
-    "upload": "upload_dt",
-}  # `date` and `hourmin` disagree with time_ms
+# The columns `date` and `hourmin` disagree with time_ms.
+COLUMNS = {"item": "video_id", "time": "time_ms", "upload": "upload_dt"}
 
 
 def read(settings: KuaiRandSettings, by: str | None = None, sample: bool = False) -> Dataset:
     title, checksum, rows = EDITIONS[settings.edition or "pure"]
     limit = settings.max_rows or (rows if sample else MAX_ROWS)
     if settings.path is None and rows > limit:
-        raise too_large(title, rows, limit, "data.max_rows")
+        raise too_large(f"{title} has about {rows:,} rows", limit, "data.")
     folder = folder_of(Archive(title, f"{SITE}/{title}.tar.gz", checksum), settings.path)
     edition = settings.edition or _edition_in(folder)
     title = EDITIONS[edition][0]
-    layout = Layout.model_validate(
-        settings.model_dump(include=set(Layout.model_fields))
-        | {"columns": COLUMNS | {"group": settings.group_by}, "time_unit": "ms", "group_separator": ","}
-        | {"where": None if settings.tab is None or by == "tab" else {"tab": settings.tab}}
-    )
+    columns = COLUMNS | {"group": settings.group_by}
+    where = None if settings.tab is None or by == "tab" else {"tab": settings.tab}
+    layout = Layout.of(settings, columns=columns, where=where, time_unit="ms", group_separator=",")
     files = Files(layout, by=by, sample=sample, group_key="group_by")
     if layout.where:
         files.notes.say("The app's tabs differ much in CTR, so one is kept, in both logs (see data.tab).")
     if not (random := below(folder, f"log_random_*_{edition}*.csv*")):
         files.notes.say(f"This copy of {title} has no random exposures.")
     log = needed(folder, f"log_standard_*_{edition}*.csv*", title)
-    return files.dataset(
-        title, log, needed(folder, f"video_features_basic_{edition}.csv*", title), random or None
-    )
+    videos = needed(folder, f"video_features_basic_{edition}.csv*", title)
+    return files.dataset(title, log, videos, random or None)
 
 
 def _edition_in(folder: Path) -> str:
+    needed(folder, "log_standard_*.csv*", "KuaiRand")
     found = [edition for edition in EDITIONS if below(folder, f"log_standard_*_{edition}*.csv*")]
     if len(found) > 1:
         raise SimfairError(
             f"{short(folder)} holds several editions. Set data.edition to {' or '.join(found)}."
         )
-    if not found:
-        raise SimfairError(
-            f"{short(folder)} holds no log_standard_*.csv. Set data.path to KuaiRand's folder."
-        )
-    return found[0]
+    return found[0] if found else "pure"

@@ -7,8 +7,9 @@ import pandas as pd
 
 from simfair.data.assemble import assemble
 from simfair.data.log import Dataset
+from simfair.data.notes import Notes
 from simfair.errors import SimfairError
-from simfair.settings.data import Ml100kSettings
+from simfair.settings.data import Layout, Ml100kSettings
 
 
 def shipped_folder() -> Path:
@@ -23,6 +24,5 @@ def read(settings: Ml100kSettings) -> Dataset:
     folder = shipped_folder()
     log = pd.read_table(folder / "ml-100k.inter", header=0, names=["user", "item", "rating", "time"])
     items = pd.read_table(folder / "ml-100k.item", header=0, names=["item", "title", "year", "group"])
-    return assemble(
-        "MovieLens-100k", log, items, settings, threshold=settings.threshold, separator=" ", ties="file_order"
-    )
+    layout = Layout.of(settings, group_separator=" ", ties="file_order")
+    return assemble("MovieLens-100k", log, items, layout, Notes())

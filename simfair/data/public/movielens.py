@@ -1,6 +1,7 @@
 """Every edition of MovieLens (Harper and Konstan, 2015), in the three layouts that GroupLens has used."""
 
 import re
+from itertools import compress
 from pathlib import Path
 
 import pandas as pd
@@ -12,8 +13,7 @@ from simfair.data.public.download import Archive, folder_of
 from simfair.data.reading.columns import Column, read_columns
 from simfair.data.reading.files import below, needed, short
 from simfair.errors import SimfairError
-from simfair.settings.data import MovieLensSettings
-from simfair.settings.source import FileFormat
+from simfair.settings.data import Layout, MovieLensSettings
 
 SITE = "https://files.grouplens.org/datasets/movielens"
 CHECKSUMS = {  # the two "latest" editions change, and have none
@@ -31,35 +31,27 @@ RATINGS = {
     "time": Column("timestamp", "time"),
 }
 NAMES = tuple(column.name for column in RATINGS.values())
-LAYOUTS = {  # the file of ratings, its delimiter and the header that it lacks
-    "u.data": ("\t", NAMES),
-    "ratings.dat": (":", tuple("::".join(NAMES).split(":"))),
-    "ratings.csv": (",", None),
+LAYOUTS: dict[str, dict] = {  # by the file of ratings
+    "u.data": {"delimiter": "\t", "header": NAMES},
+    "ratings.dat": {"delimiter": ":", "header": "::".join(NAMES).split(":")},
+    "ratings.csv": {"delimiter": ","},
 }
 
 
 def read(settings: MovieLensSettings) -> Dataset:
     wanted = settings.edition or "1m"
-    title = _title(wanted) if settings.edition or not settings.path else "MovieLens"
+    title = _title(settings.edition if settings.path else wanted)
     folder = folder_of(Archive(title, f"{SITE}/ml-{wanted}.zip", CHECKSUMS.get(wanted)), settings.path)
     ratings, notes = _ratings_file(folder, settings.edition), Notes()
-    delimiter, header = LAYOUTS[ratings.name]
-    form = FileFormat(delimiter=delimiter, header=header, time_unit="s", max_rows=settings.max_rows)
-    log = read_columns(ratings, RATINGS, form, section="data", notes=notes).frame
-    edition = _edition(ratings) or settings.edition
-    return assemble(
-        _title(edition) if edition else "MovieLens",
-        log,
-        _films(ratings),
-        settings,
-        threshold=settings.threshold,
-        ties="file_order",
-        notes=notes,
+    layout = Layout.of(
+        settings, **LAYOUTS[ratings.name], time_unit="s", group_separator="|", ties="file_order"
     )
+    log = read_columns(ratings, RATINGS, layout, section="data", notes=notes).frame
+    return assemble(_title(_edition(ratings) or settings.edition), log, _films(ratings), layout, notes)
 
 
-def _title(edition: str) -> str:
-    return "MovieLens-" + re.sub(r"(?<=\d)m$", "M", edition)
+def _title(edition: str | None) -> str:
+    return "MovieLens-" + re.sub(r"(?<=\d)m$", "M", edition) if edition else "MovieLens"
 
 
 def _edition(ratings: Path) -> str | None:
@@ -74,7 +66,7 @@ def _ratings_file(folder: Path, edition: str | None) -> Path:
     if len(found) != 1:
         raise SimfairError(
             f"{short(folder)} holds {'several editions' if found else 'no ratings'} of "
-            f"{_title(edition) if edition else 'MovieLens'}. Set data.path to the one folder that "
+            f"{_title(edition)}. Set data.path to the one folder that "
             "holds u.data, ratings.dat or ratings.csv, or change data.edition."
         )
     return found[0]
@@ -85,32 +77,19 @@ def _films(ratings: Path) -> pd.DataFrame:
     folder = ratings.parent
     if ratings.name == "ratings.csv":
         columns = {"item": RATINGS["item"], "group": Column("genres", "text")}
-        films = read_columns(
-            needed(folder, "movies.csv", "MovieLens"), columns, FileFormat(delimiter=",")
-        ).frame
+        rows = read_columns(needed(folder, "movies.csv", "MovieLens"), columns).frame.to_numpy()
     elif ratings.name == "ratings.dat":
-        films = pd.DataFrame(
-            [(f[0], f[-1]) for f in _fields(folder, "movies.dat", "::")], columns=["item", "group"]
-        )
+        rows = [(fields[0], fields[-1]) for fields in _fields(folder, "movies.dat", "::")]
     else:
         genres = [fields[0] for fields in _fields(folder, "u.genre", "|")]
-        rows = [
-            (
-                fields[0],
-                "|".join(g for g, flag in zip(genres, fields[-len(genres) :], strict=False) if flag == "1"),
-            )
-            for fields in _fields(folder, "u.item", "|")
-        ]
-        films = pd.DataFrame(rows, columns=["item", "group"])
-    return films.assign(group=films["group"].astype(str).replace("(no genres listed)", ""))
+        flagged = {f[0]: map("1".__eq__, f[-len(genres) :]) for f in _fields(folder, "u.item", "|")}
+        rows = [(film, "|".join(compress(genres, flags))) for film, flags in flagged.items()]
+    return pd.DataFrame(rows, columns=["item", "group"]).replace("(no genres listed)", "")
 
 
 def _fields(folder: Path, name: str, delimiter: str) -> list[list[str]]:
     """These files have no quoting. Only ids and genres are used, which Latin-1 reads in every edition."""
     path = needed(folder, name, "MovieLens")[0]
-    lines = [
-        line.decode("latin-1").split(delimiter) for line in path.read_bytes().splitlines() if line.strip()
-    ]
-    if not lines:
+    if not (lines := [line.decode("latin-1") for line in path.read_bytes().splitlines() if line.strip()]):
         raise SimfairError(f"{short(path)} is empty. Download MovieLens again.")
-    return lines
+    return [line.split(delimiter) for line in lines]

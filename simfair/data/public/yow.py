@@ -10,7 +10,7 @@ from simfair.data.notes import Notes, counted
 from simfair.data.reading.columns import Column, read_columns
 from simfair.data.reading.files import needed
 from simfair.errors import SimfairError
-from simfair.settings.data import YowSettings
+from simfair.settings.data import Layout, YowSettings
 
 SITE = "https://users.soe.ucsc.edu/~yiz/papers/data/YOWStudy/"
 COLUMNS = {
@@ -28,7 +28,7 @@ def read(settings: YowSettings) -> Dataset:
     notes = Notes()
     rows = rated(settings.path, notes)
     items = rows[["item", "group"]].drop_duplicates("item")
-    return assemble("Yow", rows, items, settings, threshold=settings.threshold, notes=notes)
+    return assemble("Yow", rows, items, Layout.of(settings, group_separator="|"), notes)
 
 
 def rated(path: str | None, notes: Notes) -> pd.DataFrame:

@@ -3,33 +3,29 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from simfair.arrays import Ints
 from simfair.data.headers import Column
 from simfair.data.notes import Notes, counted
 from simfair.data.order import together
-from simfair.data.reading import cells
-from simfair.data.reading.sheet import Sheet, Source
+from simfair.data.reading.cells import Cells, flags, numbers, texts
+from simfair.data.reading.engine import each
+from simfair.data.reading.sheet import WHOLE, Sheet, Source, too_large
 from simfair.data.reading.times import times
 from simfair.errors import SimfairError
 from simfair.settings.source import FileFormat
-from simfair.storage import fingerprint
 
 __all__ = ["Column", "Table", "read_columns"]
 
 HEAD = 10_000  # rows on which a column's quick readings are tried first
-READERS: dict[str, Callable[[cells.Reading], Any]] = {
-    "id": cells.texts,
-    "text": cells.texts,
-    "number": cells.numbers,
-    "flag": cells.flags,
-    "time": times,
-}
-NUMBER = "coalesce(try_cast({v} AS DOUBLE), if({v} IS NULL, 'nan'::DOUBLE, NULL))"
-STAMP = "coalesce(epoch_us({time}) / 1e6, if({v} IS NULL, 'nan'::DOUBLE, NULL))"
+LONG, SLOTS = 1_000_000, 2**22  # rows from which text is coded by its hash, and the number of hashes
+READERS: dict[str, Callable] = {"id": texts, "text": texts, "number": numbers, "flag": flags, "time": times}
+QUICK = "coalesce({}, if({v} IS NULL, 'nan'::DOUBLE, NULL))"
 ISO = (  # without a zone, and with one
     "try_cast(if({v} LIKE '____-__-%', {v} || 'Z', NULL) AS TIMESTAMPTZ)",
     "try_cast(if({v} LIKE '____-__-%' AND ({v} LIKE '%Z' OR {v} LIKE '%:%+%'), {v}, NULL) AS TIMESTAMPTZ)",
@@ -53,10 +49,6 @@ class Table:
         if bad.any():
             raise self.error(key, bad.astype(bool).argmax(), problem)
 
-    @property
-    def fingerprint(self) -> str:
-        return fingerprint(list(self.frame), pd.util.hash_pandas_object(self.frame, index=False).to_numpy())
-
 
 def read_columns(
     source: Source,
@@ -75,115 +67,100 @@ def read_columns(
     config group that holds the keys of `form` (such as "data"), so that messages can name them.
     """
     form = form or FileFormat()
-    sheet = Sheet(source, columns, form, section, form.most_rows, what)
-    return typed(sheet.then("SELECT * WHERE NOT idle"), sheet.headers, Notes() if notes is None else notes)
+    sheet = Sheet(source, columns, form, f"{section}." if section else "", form.most_rows, what)
+    return typed(sheet, sheet.headers, notes or Notes())
 
 
-def typed(sheet: Sheet, keys: Iterable[str], notes: Notes, *, empty: bool = False) -> Table:
-    """Some of a sheet's columns, as their kinds. Without `empty`, there must be rows."""
-    raw, stamped = _fetch(sheet, list(keys))
-    rows, whole = len(next(iter(raw.values()))), len(sheet.steps) == 1
+def typed(sheet: Sheet, keys: Iterable[str], notes: Notes) -> Table:
+    """Some of a sheet's columns, as their kinds. There must be rows."""
+    raw, readings = _fetch(sheet, list(keys))
+    key, rows = next((key, len(cells)) for key, cells in raw.items())
     if rows > sheet.form.most_rows:
-        raise SimfairError(
-            f"{sheet.name} gives more rows than the limit of {sheet.form.most_rows:,}. Use fewer users or days, "
-            f"or raise {sheet.key('max_rows')}, allowing 200 bytes of memory a row."
-        )
+        raise too_large(f"{sheet.name} gives more rows", sheet.form.most_rows, sheet.prefix)
     if not rows:
-        if empty:
-            return Table(pd.DataFrame(columns=list(raw)), notes, sheet)
-        place = f"{sheet.name}, column {sheet.headers[next(iter(raw))]!r}, row 2"
-        raise SimfairError(
+        place = f"{sheet.name}, column {sheet.headers[key]!r}, row 2"
+        empty = (
             f"{place}: the file is empty below its header." if sheet.files else f"{sheet.name} has no rows."
         )
-
-    def convert(key: str) -> Any:
-        column, header = sheet.columns[key], sheet.headers.get(key, key)
-        reading = cells.Reading(
-            raw.pop(key), column, header, sheet.form, sheet.key, sheet.semicolons, said[key]
-        )
-        try:
-            return cells.numbers(reading) if key in stamped else READERS[column.kind](reading)
-        except cells.BadCell as bad:
-            bad.key = key
-            raise
-
-    said = {key: Notes() for key in raw}
-    try:
-        values = together(*(partial(convert, key) for key in said))
-    except cells.BadCell as bad:
-        raise _refusal(sheet, bad.key, *bad.args) from None
-    for part in said.values():
-        notes.include(part)
+        raise SimfairError(empty if sheet.query == WHOLE else f"{place}: no row lists an item.")
+    spelled = [key for key in raw if len(readings[key]) == 1]
+    coded = dict(zip(spelled, together(*(partial(_coded, raw.pop(key)) for key in spelled)), strict=True))
+    frame = {}
+    for key, (used, *_) in readings.items():
+        cells = Cells(sheet, key, notes, *(coded.pop(key) if key in coded else (slice(None), raw.pop(key))))
+        frame[key] = numbers(cells) if "epoch_us" in used else READERS[cells.column.kind](cells)
     if sheet.texts:
         name = sheet.texts[0].path.name + " and the files after it" * (len(sheet.files) > 1)
-        above, idle = sum(text.above for text in sheet.texts), whole * max(sheet.rows - rows, 0)
+        above, idle = (
+            sum(file.above for file in sheet.texts),
+            (sheet.query == WHOLE) * max(sheet.rows - rows, 0),
+        )
         notes.count(
             "lines_above_header", above, f"Skipped {counted(above, 'line')} above the header of {name}."
         )
         notes.count(
             "empty_rows", idle, f"Skipped {counted(idle, 'row')} with no data in the columns of {name}."
         )
-    return Table(pd.DataFrame(dict(zip(said, values, strict=True)), copy=False), notes, sheet)
+    return Table(pd.DataFrame(frame, copy=False), notes, sheet)
 
 
-def _refusal(sheet: Sheet, key: str, row: int, problem: str) -> SimfairError:
-    (place, value), column = sheet.cell(key, row), sheet.columns[key]
-    said = (
-        f"{value.strip()[:80]!r} {problem}."
-        if value.strip()
-        else "the cell is empty. Fill it, or remove the row."
-    )
-    unasked = f" To read another column or none, set {column.setting}." * bool(
-        column.setting and not column.required
-    )
-    return SimfairError(f"{place}: {said}{unasked}")
-
-
-def _fetch(sheet: Sheet, keys: list[str]) -> tuple[dict[str, pa.ChunkedArray], set[str]]:
-    """Each column in the first of its readings that takes every cell, and which hold seconds from timestamps."""
-    types = sheet.types()
+def _fetch(sheet: Sheet, keys: list[str]) -> tuple[dict[str, pa.ChunkedArray], dict[str, list[str]]]:
+    """Each column in the first of its readings that takes every cell, and its readings from that one on."""
+    types, raw = sheet.types(), dict[str, pa.ChunkedArray]()
     readings = {key: _readings(sheet, key, types[key]) for key in keys}
-    known = (
-        len(sheet.steps) == 1
-        and sheet.rows <= sheet.form.most_rows
-        and all(file.format != "json" for file in sheet.files)
-    )
-    for limit in [f"LIMIT {HEAD}"] * (sheet.rows > HEAD) + [
-        "" if known else f"LIMIT {sheet.form.most_rows + 1}"
-    ]:
-        raw, due = dict[str, pa.ChunkedArray](), keys
+    for limit in [HEAD] * (sheet.rows > HEAD) + [sheet.form.most_rows + 1]:
+        due = keys
         while due:
-            table = sheet.run(f"SELECT {', '.join(readings[key][0] for key in due)} {limit}")
+            table = sheet.run(f"SELECT {', '.join(readings[key][0] for key in due)} LIMIT {limit}")
             raw |= dict(zip(due, table.columns, strict=True))
             due = [key for key in due if raw[key].null_count and len(readings[key]) > 1]
             for key in due:
                 del readings[key][0]
-    return raw, {key for key in keys if "epoch_us" in readings[key][0]}
+    return raw, readings
 
 
 def _readings(sheet: Sheet, key: str, stored: str) -> list[str]:
     """Expressions for a column. All but the last are quick, and give NULL for any cell that leaves a doubt."""
     v, kind, form = f'"{key}"', sheet.columns[key].kind, sheet.form
     text, numeric = f"{v}::VARCHAR", stored.endswith(("INT", "INTEGER", "FLOAT", "DOUBLE"))
-    if stored.endswith("]"):
-        return [f"array_to_string({v}::VARCHAR[], '|')" if kind == "text" else text]
+    if stored.endswith("]") and kind == "text":
+        return [f"array_to_string({v}::VARCHAR[], '|')"]
     if kind in ("id", "text"):
         return [v if numeric and "HUGE" not in stored else text]
+    quick = [f"try_cast({v} AS DOUBLE)"]
     if kind == "flag":
-        quick = f"CASE {v} WHEN '0' THEN false WHEN '1' THEN true END"
-        return (
-            [v if stored == "BOOLEAN" else quick, text]
-            if numeric or stored in ("BOOLEAN", "VARCHAR")
-            else [text]
-        )
+        plain = numeric or stored in ("BOOLEAN", "VARCHAR")
+        return [*[f"CASE {v} WHEN '0' THEN false WHEN '1' THEN true END"] * plain, text]
     if kind == "time" and stored.startswith(("TIMESTAMP", "DATE", "INTERVAL")):
-        return [STAMP.format(time=v if stored == "INTERVAL" else f"{v}::TIMESTAMPTZ", v=v)]
-    if kind == "time" and "%" in (form.time_format or ""):
-        return [text]
-    if stored != "VARCHAR":
-        return [NUMBER.format(v=v), text]
-    pointless = form.decimal == "," or (not form.decimal and sheet.semicolons)
-    doubts = ["."] * pointless + ["E"] * (kind == "time")  # a point for thousands; a spreadsheet's rounding
-    plain = "".join(f"WHEN contains({v}, '{mark}') THEN NULL " for mark in doubts)
-    number = f"CASE {plain} ELSE {NUMBER.format(v=v)} END" if doubts else NUMBER.format(v=v)
-    return [number, *(STAMP.format(time=iso.format(v=v), v=v) for iso in ISO if kind == "time"), text]
+        quick = [f"epoch_us({v}{'::TIMESTAMPTZ' * (stored != 'INTERVAL')}) / 1e6"]
+    elif stored.endswith("]") or (kind == "time" and "%" in (form.time_format or "")):
+        quick = []
+    elif stored == "VARCHAR":  # a point may group thousands, and an E may be a spreadsheet's rounding
+        pointless = form.decimal == "," or (not form.decimal and sheet.semicolons)
+        for mark in "." * pointless + "E" * (kind == "time"):
+            quick = [f"if(contains({v}, '{mark}'), NULL, {quick[0]})"]
+        quick += [f"epoch_us({iso.format(v=v)}) / 1e6" for iso in ISO if kind == "time"]
+    return [*(QUICK.format(reading, v=v) for reading in quick), text]
+
+
+def _coded(cells: pa.ChunkedArray, hashed: bool = True) -> tuple[Ints, pa.Array]:
+    """A code for each row, and the value of each code.
+
+    Arrow's encoder waits on memory for each row in turn. So long text is first compared with the one row that stands
+    for its hash, in passes whose waits overlap, and only the rows that differ take the slow way.
+    """
+    if not (hashed and len(cells) > LONG and cells.type == pa.string()):
+        coded = pc.dictionary_encode(cells, null_encoding="encode").combine_chunks()
+        return coded.indices.to_numpy(), coded.dictionary
+    slot = each(f"(hash(v) & {SLOTS - 1})::INTEGER", cells).to_numpy()
+    table, chosen = np.full(SLOTS, len(cells), np.int32), np.zeros(len(cells) + 1, bool)
+    table[slot] = np.arange(len(cells), dtype=np.int32)
+    chosen[table] = True
+    values = cells.filter(chosen[:-1]).combine_chunks()
+    table[slot[chosen[:-1]]] = np.arange(len(values))
+    codes = table[slot]
+    parts = zip(cells.chunks, np.split(codes, np.cumsum([len(c) for c in cells.chunks])), strict=False)
+    odd = pa.chunked_array(pc.not_equal(c, values.take(part)).fill_null(True) for c, part in parts)
+    more, rest = _coded(cells.filter(odd), hashed=False)
+    codes[odd.to_numpy()] = more + len(values)
+    return codes, pa.concat_arrays([values, rest])

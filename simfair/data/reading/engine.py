@@ -1,9 +1,7 @@
 """DuckDB. No statement holds a user's text: columns go by position, and values by variable."""
 
-import shutil
 import tempfile
-import weakref
-from functools import cache, cached_property
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -11,7 +9,13 @@ from uuid import uuid4
 
 import pyarrow as pa
 
+from simfair.errors import SimfairError
+
 MEMORY = "2GB"  # past this, a join or a sum spills to the temporary folder
+
+
+class Unreadable(SimfairError):
+    """DuckDB's own account of input that it cannot take."""
 
 
 @cache
@@ -27,7 +31,7 @@ def _database() -> Any:
 
 
 class Engine:
-    """A connection, with the values, tables and scratch files that its statements name."""
+    """A connection, with the values and tables that its statements name."""
 
     def __init__(self) -> None:
         self.cursor, self.serial = _database().cursor(), count()
@@ -45,22 +49,19 @@ class Engine:
         self.cursor.register(name, pa.table(columns))
         return name
 
-    def run(self, statement: str) -> pa.Table:
-        return self.cursor.sql(statement).to_arrow_table()
+    def run(self, statement: str, **given: object) -> pa.Table:
+        import duckdb
+
+        try:
+            return self.cursor.sql(statement, params=given or None).to_arrow_table()
+        except (duckdb.Error, UnicodeError) as error:
+            raise Unreadable(error) from None
 
     def types(self, relation: str) -> dict[str, str]:
-        return {name: kind for name, kind, *_ in self.cursor.execute(f"DESCRIBE FROM {relation}").fetchall()}
-
-    @cached_property
-    def scratch(self) -> Path:
-        folder = tempfile.mkdtemp(prefix="simfair-")
-        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        return Path(folder)
+        return {r["column_name"]: r["column_type"] for r in self.run(f"DESCRIBE FROM {relation}").to_pylist()}
 
 
 def each(expression: str, values: pa.Array, **given: object) -> pa.ChunkedArray:
     """An expression in v, for each of `values`. It may use $name for each of `given`."""
     engine = Engine()
-    for name, value in given.items():
-        expression = expression.replace(f"${name}", engine.bind(value))
-    return engine.run(f"SELECT {expression} FROM {engine.table({'v': values})}")[0]
+    return engine.run(f"SELECT {expression} FROM {engine.table({'v': values})}", **given)[0]

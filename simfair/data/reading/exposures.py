@@ -13,48 +13,34 @@ from simfair.errors import SimfairError
 DISAGREEING = 60  # seconds between two time columns
 
 
-def checked(sheet: Sheet, what: str, notes: Notes, empty: bool = False) -> Table:
-    """The columns of the log `what`. Without `empty`, it must have rows."""
+def checked(sheet: Sheet, what: str, notes: Notes) -> Table:
+    """The columns of the log `what`."""
     keys = [key for key in sheet.headers if not key.startswith(("where", "event", "session", "timestamp"))]
     twice = sheet.headers.get("timestamp") not in (None, sheet.headers.get("time"))
-    table = typed(sheet, keys + ["timestamp"] * twice, notes, empty=empty)
-    frame = table.frame
-    if frame.empty:
-        return table
+    table = typed(sheet, keys + ["timestamp"] * twice, notes)
+    frame, named = table.frame, f"{sheet.prefix}columns"
     if twice:
-        other = f"column {sheet.headers['timestamp']!r}. Name the right one with {sheet.key('columns.time')}."
-        table.refuse(
-            "time",
-            abs(frame.pop("timestamp") - frame["time"]) > DISAGREEING,
-            f"this time differs from {other}",
-        )
-    if "slot" in frame:
-        _check_slates(table)
+        problem = f"this time differs from column {sheet.headers['timestamp']!r}. Name the right one with {named}.time."
+        table.refuse("time", abs(frame.pop("timestamp") - frame["time"]) > DISAGREEING, problem)
+    usage = f"{named}.clicked names the ids clicked, and {named}.click a list of flags."
+    if "uneven" in frame:
+        table.refuse("item", frame.pop("uneven"), f"a list beside this one has another length. {usage}")
+    if "strays" in frame:
+        strays = frame.pop("strays").where(frame["slot"] == 1, 0)
+        if strays.sum() > frame["click"].sum():
+            table.refuse("item", strays, f"here, as mostly, a click is not among the items shown. {usage}")
+        _note_strays(notes, int(strays.sum()))
     for role, least, whole in ("position", 0, True), ("repeats", 1, True), ("value", 0, False):
         if role in frame:
-            remedy = f"Correct it, or set {sheet.key(f'columns.{role}')} to another column or to none."
+            remedy = f"Correct it, or set {named}.{role} to another column or to none."
             bad = (frame[role] < least) | (whole and frame[role] % 1 != 0)
             table.refuse(role, bad, f"this is not a {'whole ' * whole}number from {least}. {remedy}")
     for role in "request", "user":
-        if role in frame and "" in frame[role].array.categories:
+        if role in frame and (frame[role].array.categories == "").any():
             _name_the_nameless(table, role, what)
     if "time" in frame and frame["time"].hasnans:
         _fill_times(table, what)
     return table
-
-
-def _check_slates(table: Table) -> None:
-    frame, key = table.frame, table.sheet.key
-    keys = f"{key('columns.clicked')} names the ids clicked, and {key('columns.click')} a list of flags."
-    if "uneven" in frame:
-        table.refuse(
-            "item", frame.pop("uneven"), f"a list of feedback, positions or groups has another length. {keys}"
-        )
-    if "strays" in frame:
-        strays = frame.pop("strays").where(frame["slot"] == 1, 0)
-        if strays.sum() > frame["click"].sum():
-            table.refuse("item", strays, f"here, as mostly, a click is not among the items shown. {keys}")
-        _note_strays(table.notes, int(strays.sum()))
 
 
 def _note_strays(notes: Notes, number: int) -> None:
@@ -66,13 +52,10 @@ def _name_the_nameless(table: Table, role: str, what: str) -> None:
     frame, ids = table.frame, table.frame[role].array
     rows = frame[frame[role] == ""]
     if role == "user" and "request" in frame:
-        unit, names = "request", rows["request"].astype(str)
+        unit, names = "request", "request " + rows["request"].astype(str)
     else:  # numbered by content, so that the order of the rows does not matter
-        unit, names = (
-            f"{what} row",
-            pd.util.hash_pandas_object(rows, index=False).rank(method="first").astype(int),
-        )
-    names = f"{unit} " + names.astype(str)
+        ranks = pd.util.hash_pandas_object(rows, index=False).rank(method="first")
+        unit, names = "row", f"{what} row " + ranks.astype(int).astype(str)
     if role == "user" and "session" in table.sheet.headers:
         sessions = typed(table.sheet, ["session"], Notes()).frame["session"][rows.index].astype(str)
         unit, names = "session", names.where(sessions == "", "session " + sessions)
@@ -83,8 +66,8 @@ def _name_the_nameless(table: Table, role: str, what: str) -> None:
     table.notes.count(
         f"anonymous_{what.replace(' ', '_')}_rows",
         len(rows) * (role == "user"),
-        f"In the {what}, {counted(len(rows), 'row')} had no user. Each {unit.split()[-1]} counts as one "
-        f"({len(added):,}; see {table.sheet.key('columns.session')}).",
+        f"In the {what}, {counted(len(rows), 'row')} had no user. Each {unit} counts as one "
+        f"({len(added):,}; see {table.sheet.prefix}columns.session).",
     )
 
 
@@ -93,10 +76,8 @@ def _fill_times(table: Table, what: str) -> None:
     if (blank := times.isna().sum()) < len(times):
         own = times.groupby(frame["user"], observed=True).transform("median") if "user" in frame else times
         frame["time"] = times.fillna(own).fillna(times.median())
-        said = (
-            f"In the {what}, {counted(blank, 'row')} with no time took the median of its user's, or of all."
-        )
-        table.notes.count("rows_without_time", blank, said)
+        took = "with no time took the median of its user's, or of all"
+        table.notes.count("rows_without_time", blank, f"In the {what}, {counted(blank, 'row')} {took}.")
 
 
 def credit(shown: Table, found: Table, threshold: float | None, events: bool, main: bool) -> None:
@@ -104,16 +85,18 @@ def credit(shown: Table, found: Table, threshold: float | None, events: bool, ma
 
     If they are `events`, both tables come from one source. In the `main` log, some click must find its exposure.
     """
-    frame, clicks, key = shown.frame, found.frame, shown.sheet.key
+    frame, clicks, named = shown.frame, found.frame, f"{shown.sheet.prefix}columns"
     if events and "time" not in frame:  # the order of the rows tells which came first
-        frame, clicks = frame.assign(time=shown.sheet.records()), clicks.assign(time=found.sheet.records())
+        frame, clicks = (
+            t.frame.assign(time=t.sheet.run("SELECT record")[0].to_numpy()) for t in (shown, found)
+        )
     if "click" in clicks or "rating" in clicks:
         clicks = clicks[clicks["click"] == 1 if threshold is None else clicks["rating"] >= threshold]
     keys = [role for role in ("request", "user") if role in frame and role in clicks]
     if not keys:
         raise SimfairError(
             f"{shown.sheet.name} and its clicks share neither a request nor a user, by which a click could find "
-            f"its exposure. Name one with {key('columns.request')} or {key('columns.user')}."
+            f"its exposure. Name one with {named}.request or {named}.user."
         )
     if len(keys) == 2 and (events or frame.groupby("request", observed=True)["user"].nunique().max() == 1):
         keys = ["user" if events else "request"]  # both stay where requests are numbered for each user
@@ -122,7 +105,7 @@ def credit(shown: Table, found: Table, threshold: float | None, events: bool, ma
     if main and not rows.any():
         raise SimfairError(
             f"No click in {found.sheet.name} has an exposure with its {' and '.join(keys)} and item. Ids are "
-            f"compared as text. Check {key(f'columns.{keys[0]}')} and {key('columns.item')}."
+            f"compared as text. Check {named}.{keys[0]} and {named}.item."
         )
     _note_strays(shown.notes, int((rows == 0).sum()) * main)
     shown.frame["click"] = (np.bincount(rows, minlength=len(frame) + 1)[1:] > 0).astype(np.int8)
@@ -152,6 +135,8 @@ def repeated(table: Table) -> pd.DataFrame:
     if "repeats" not in frame:
         return frame
     if (rows := int(frame["repeats"].sum())) > sheet.form.most_rows:
-        raise too_large(f"With its repeats, {sheet.name}", rows, sheet.form.most_rows, sheet.key("max_rows"))
+        raise too_large(
+            f"With its repeats, {sheet.name} has {rows:,} rows", sheet.form.most_rows, sheet.prefix
+        )
     table.notes.say(f"Each row counts as often as its column {sheet.headers['repeats']!r} says.")
     return frame.take(np.arange(len(frame)).repeat(frame["repeats"].astype(int)))

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import pyarrow as pa
 
@@ -40,31 +40,22 @@ def matching(source: str | Path | Sequence[str | Path]) -> list[Path]:
         raise SimfairError(f"Give a file, a glob or a list of them, not {type(source).__name__}.")
     path = Path(source).expanduser()
     if path.is_dir():
-        parts = [
-            p for p in path.rglob("*.parquet") if not {n[0] for n in p.relative_to(path).parts} & {*"._"}
+        found = [
+            p for p in path.rglob("*.parquet") if all(n[0] not in "._" for n in p.relative_to(path).parts)
         ]
-        if not parts or (path / "_delta_log").exists():  # a Delta table keeps the files that it has replaced
-            raise SimfairError(
-                f"{short(path)} is a folder, and not one of plain Parquet files. Name a file, or several by a "
-                "glob such as 'logs/*.csv'."
-            )
-        return sorted(filter(Path.is_file, parts))
-    if path.is_file():
-        return [path]
-    found = sorted(filter(os.path.isfile, glob.glob(str(path), recursive=True)))  # noqa: PTH207
-    if not found:
-        raise SimfairError(
-            f"No file matches {source}. Check the path; a relative one starts at {Path.cwd()}."
-        )
-    return [Path(name) for name in found]
+        if not found or (path / "_delta_log").exists():  # a Delta table keeps the files that it has replaced
+            remedy = "Name a file, or several by a glob such as 'logs/*.csv'"
+            raise SimfairError(f"{short(path)} is a folder, and not one of plain Parquet files. {remedy}.")
+    else:
+        found = [path] if path.is_file() else list(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
+    if not (found := sorted(filter(Path.is_file, found))):
+        raise SimfairError(f"No file matches {source}. A relative path starts at {Path.cwd()}.")
+    return found
 
 
 def below(folder: Path, pattern: str) -> list[Path]:
     """The matches in `folder`, or else in the nearest level of subfolders that has any, down to the third."""
-    for depth in range(4):
-        if found := sorted(folder.glob("*/" * depth + pattern)):
-            return found
-    return []
+    return next(filter(None, (sorted(folder.glob("*/" * depth + pattern)) for depth in range(4))), [])
 
 
 def needed(folder: Path, pattern: str, title: str) -> list[Path]:
@@ -100,10 +91,3 @@ def opened(path: Path) -> Iterator[tuple[Any, Any]]:
             yield (unpack(file) if unpack else file), file
     except DAMAGED as error:
         raise SimfairError(f"{short(path)} cannot be read: {error}.") from None
-
-
-@contextmanager
-def opened_text(path: Path, encoding: str) -> Iterator[TextIO]:
-    """A byte that is not text passes, and is refused later only if its column is read."""
-    with opened(path) as (stream, _):
-        yield io.TextIOWrapper(stream, encoding, "surrogateescape")

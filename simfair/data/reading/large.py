@@ -19,12 +19,12 @@ def sample_and_sums(
     sheet: Sheet, threshold: float | None, daily: bool, notes: Notes
 ) -> tuple[Sheet, Sheet | None]:
     """The sample, and a sheet with `rows` for each distinct item, position and so on. A short log stays whole."""
-    if sheet.rows <= LONG / 100 or (rows := sheet.run("SELECT count(*)")[0][0].as_py()) <= LONG:
+    if sheet.rows <= LONG / 100 or (rows := sheet.one("SELECT count(*)")) <= LONG:
         return sheet, None
     nobody = sheet.engine.bind(NOBODY)
     known = {key: f"NOT list_contains({nobody}, {key}::VARCHAR)" for key in UNITS if key in sheet.headers}
-    sizes = sheet.then(f"SELECT * LIMIT {SAMPLE}").run
-    units = [key for key in known if sizes(f"SELECT count(DISTINCT {key})")[0][0].as_py() >= FEWEST]
+    sizes = sheet.then(f"SELECT * LIMIT {SAMPLE}").one
+    units = [key for key in known if sizes(f"SELECT count(DISTINCT {key})") >= FEWEST]
     if "user" in known:
         sheet = _without_bots(sheet, known["user"], rows, notes)
     notes.count(
@@ -34,9 +34,7 @@ def sample_and_sums(
         f"{SAMPLE / rows:.1%} of the {[*units, 'row'][0]}s, drawn at random.",
     )
     unit = "".join(f"if({known[key]}, hash({key}), NULL), " for key in units)
-    sample = sheet.then(
-        f"SELECT * WHERE coalesce({unit} hash(record)) / 2 ** 64 < {SAMPLE / rows}", numbered=True
-    )
+    sample = sheet.then(f"SELECT * WHERE coalesce({unit} hash(record)) / 2 ** 64 < {SAMPLE / rows}")
     keys = [key for key in sheet.headers if not key.startswith(UNSUMMED) or (daily and key == "time")]
     clicked = f"try_cast(rating AS DOUBLE) >= {sheet.engine.bind(threshold)}"
     coarse = {
@@ -54,7 +52,7 @@ def sample_and_sums(
 
 def _day(sheet: Sheet) -> str:
     """Any key that never joins two days will do, as each sum keeps a real time to be read like the others."""
-    found = sheet.then("SELECT * LIMIT 10000").run("SELECT max(try_cast(time AS DOUBLE))")[0][0].as_py()
+    found = sheet.then("SELECT * LIMIT 10000").one("SELECT max(try_cast(time AS DOUBLE))")
     if found is None:
         return r"""coalesce((epoch_us(try_cast(time AS TIMESTAMPTZ)) // 86400000000)::VARCHAR,
             regexp_replace(time::VARCHAR, ':\d\d:\d\d', ''))"""
@@ -69,7 +67,7 @@ def _without_bots(sheet: Sheet, known: str, rows: int, notes: Notes) -> Sheet:
     least = f"greatest({BOT_SHARE * rows}, {BOT_TIMES} * quantile_disc(n, 0.9))"
     heavy = f"list((n, user::VARCHAR) ORDER BY n DESC, user) FILTER (n > {BOT_SHARE * rows})"
     counts = sheet.then("SELECT user, count(*) AS n GROUP BY user")
-    found = counts.run(f"SELECT [x[2] FOR x IN {heavy} IF x[1] > {least}] WHERE {known}")[0][0].as_py()
+    found = counts.one(f"SELECT [x[2] FOR x IN {heavy} IF x[1] > {least}] WHERE {known}")
     if not found:
         return sheet
     who = f"{counted(len(found), 'user')} with far more rows than others: {', '.join(found[:5])}"

@@ -23,16 +23,28 @@ SECONDS = """coalesce(try_cast({v} AS DOUBLE) / 1000 ** floor((log10(greatest(tr
     epoch(try_cast({v} AS TIMESTAMPTZ)))"""
 
 
+class Unmatched(SimfairError):
+    """No row meets the conditions."""
+
+
 def filtered(sheet: Sheet, conditions: Mapping[str, Condition]) -> Sheet:
-    """The rows that meet the condition on each key that the sheet has."""
-    tests = [
-        _test(sheet.engine, f'"{key}"', wanted) for key, wanted in conditions.items() if key in sheet.headers
-    ]
-    return sheet.then(f"SELECT * WHERE {' AND '.join(tests)}") if tests else sheet
+    """The rows that meet the condition on each key that the sheet has. There must be some."""
+    tests = {key: _test(sheet.engine, f'"{key}"', c) for key, c in conditions.items() if key in sheet.headers}
+    kept = sheet.then(f"SELECT * WHERE {' AND '.join(tests.values())}") if tests else sheet
+    if not tests or kept.one("SELECT true LIMIT 1"):
+        return kept
+    parts = []
+    for key in tests:
+        usual = sheet.run(f'SELECT "{key}"::VARCHAR GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 8')[0]
+        listed = ", ".join(map(repr, usual.to_pylist()))
+        parts.append(f"{sheet.headers[key]} {conditions[key]!r} (its commonest values are {listed})")
+    raise Unmatched(f"No row of {sheet.name} has {' and '.join(parts)}.")
 
 
 def _test(engine: Engine, v: str, wanted: Condition) -> str:
     """A value matches as the type that it was given in, so that 1 is also 1.0, and '007' is not 7."""
+    if isinstance(wanted, tuple):
+        return f"({' OR '.join(_test(engine, v, value) for value in wanted)})"
     if isinstance(wanted, Span):
         tests = ["true"]
         for sign, end in (">=", wanted.least), ("<", wanted.below):
@@ -43,30 +55,11 @@ def _test(engine: Engine, v: str, wanted: Condition) -> str:
             elif end is not None:
                 tests.append(f"try_cast({v} AS DOUBLE) {sign} {engine.bind(end)}")
         return " AND ".join(tests)
-    tests = []
-    for value in wanted if isinstance(wanted, tuple) else (wanted,):
-        if value is None:
-            tests.append(f"list_contains({engine.bind(MISSING)}, coalesce({v}::VARCHAR, ''))")
-        elif isinstance(value, str) or abs(value) >= 2**53:
-            tests.append(f"trim({v}::VARCHAR) = {engine.bind(str(value))}")
-        else:
-            tests.append(
-                f"try_cast({v} AS {'BOOLEAN' if isinstance(value, bool) else 'DOUBLE'}) = {engine.bind(value)}"
-            )
-    return f"({' OR '.join(tests)})"
-
-
-def unmatched(sheet: Sheet, conditions: Mapping[str, Condition]) -> SimfairError:
-    """The error for conditions that no row meets, with the values that their columns do hold."""
-    parts = []
-    for key in (key for key in conditions if key in sheet.headers):
-        usual = sheet.run(f'SELECT "{key}"::VARCHAR GROUP BY 1 ORDER BY count(*) DESC, 1 LIMIT 8')[
-            0
-        ].to_pylist()
-        parts.append(
-            f"{sheet.headers[key]} {conditions[key]!r} (its commonest values are {', '.join(map(repr, usual))})"
-        )
-    return SimfairError(f"No row of {sheet.name} has {' and '.join(parts)}.")
+    if wanted is None:
+        return f"list_contains({engine.bind(MISSING)}, coalesce({v}::VARCHAR, ''))"
+    if isinstance(wanted, str) or abs(wanted) >= 2**53:
+        return f"trim({v}::VARCHAR) = {engine.bind(str(wanted))}"
+    return f"try_cast({v} AS {'BOOLEAN' if isinstance(wanted, bool) else 'DOUBLE'}) = {engine.bind(wanted)}"
 
 
 def slates(sheet: Sheet, suffixed: bool) -> Sheet:
@@ -94,8 +87,7 @@ def slates(sheet: Sheet, suffixed: bool) -> Sheet:
         excused = f"list_contains(shown, x) OR list_contains({sheet.engine.bind((*NOBODY, '-1'))}, x)"
         added["strays"] = f"len([x FOR x IN clicked IF NOT ({excused})])"
         made["click"] = "list_contains(clicked, item) AND list_position(shown, item) = slot"
-    rows = sheet.then(f"SELECT * REPLACE ({_named(lists)})", numbered="request" not in types)
-    rows = rows.then(f"SELECT *, {_named(added)}")
+    rows = sheet.then(f"SELECT * REPLACE ({_named(lists)})").then(f"SELECT *, {_named(added)}")
     rows = rows.then(f"SELECT * {f'REPLACE ({_named(each)})' if each else ''}, {_named(made)}")
     rows.columns = MADE | sheet.columns | {"item": replace(sheet.columns["shown"], required=True)}
     kept = {key: header for key, header in sheet.headers.items() if key not in ("shown", "clicked")}
@@ -109,9 +101,7 @@ def _named(expressions: Mapping[str, str]) -> str:
 
 def _mark(sheet: Sheet, key: str) -> tuple[str, bool]:
     """What parts the members of a column's first lists, if anything but spaces, and whether a member holds one."""
-    start = "\n".join(
-        sheet.run(f'SELECT "{key}"::VARCHAR WHERE "{key}" IS NOT NULL LIMIT 2000')[0].to_pylist()
-    )
+    start = "\n".join(sheet.run(f"SELECT {key}::VARCHAR WHERE {key} IS NOT NULL LIMIT 2000")[0].to_pylist())
     return next((mark for mark in "|;," if mark in start), ""), bool(re.search(r"\w \w", start))
 
 
