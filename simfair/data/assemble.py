@@ -110,7 +110,7 @@ def _check_listed(unlisted: Bools, shown: Ints, item_ids: pd.Index, notes: Notes
         raise SimfairError(
             f"No item of the log is in the item table: the log has ids like {item_ids[shown[0]]!r}, "
             f"the table like {item_ids[unlisted.argmin()]!r}. Ids are compared as text. Write them alike, or "
-            "check data.columns.item and data.columns.catalogue_item."
+            "check data.columns.item and data.columns.catalogue_item. For lists, see data.columns.shown."
         )
     notes.count(
         "items_not_listed",

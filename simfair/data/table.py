@@ -99,9 +99,8 @@ def read_dataset(
         group_names=as_given(dataset.catalogue.group_names, "group", log if items is None else items),
     )
     listed = dataset.listed and getattr(items, "attrs", {}).get("listed", True)
-    dataset = replace(
-        dataset, catalogue=catalogue, user_ids=as_given(dataset.user_ids, "user", log), listed=listed
-    )
+    users = as_given(dataset.user_ids, "user", log)
+    dataset = replace(dataset, catalogue=catalogue, user_ids=users, listed=listed)
     return attend(parted(dataset, by), attention)
 
 

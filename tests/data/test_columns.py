@@ -279,3 +279,16 @@ def test_json_lines_as_they_are_saved(tmp_path):
     }.items():
         assert scores(write(tmp_path / name, packed)) == [["007", 1.5], ["7", 2]]
     assert "cannot be read as JSON" in refusal(scores, write(tmp_path / "s.json", content[:-3]))
+
+
+@pytest.mark.parametrize("above", ["```json", "# score, by day"])
+def test_json_under_other_text_is_named(tmp_path, above):
+    path = write(tmp_path / "s.jsonl", above + '\n{"item": "007", "score": 1.5}\n')
+    assert f"s.jsonl has {above!r} above its JSON" in refusal(scores, path)
+
+
+def test_json_in_another_encoding_and_parquet_in_a_zip(tmp_path):
+    assert scores(write(tmp_path / "s.jsonl", '{"item": "é", "score": 1}\n', "utf-16")) == [["é", 1]]
+    with zipfile.ZipFile(tmp_path / "s.zip", "w") as archive:
+        archive.writestr("s.parquet", pd.DataFrame({"item": ["é"], "score": 1}).to_parquet())
+    assert scores(tmp_path / "s.zip") == [["é", 1]]

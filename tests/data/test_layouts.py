@@ -73,7 +73,7 @@ def rows(source, *columns, items=ITEMS, **settings):
 def saved(frame, path):
     savers = {
         ".csv": lambda: frame.to_csv(path, index=False),
-        ".jsonl": lambda: frame.to_json(path, orient="records", lines=True),
+        ".jsonl": lambda: frame.to_json(path, orient="records", lines=True, date_format="iso"),
         ".parquet": lambda: frame.to_parquet(path),
     }
     savers[path.suffix]()
@@ -136,11 +136,25 @@ def test_a_list_of_records(tmp_path, suffix):
     assert found == [(item, click, "78"[i > 1]) for i, (item, click, _) in enumerate(SLATES)]
 
 
+@pytest.mark.parametrize("suffix", [".jsonl", ".parquet"])
+def test_records_that_omit_a_field_stay_in_line(tmp_path, suffix):
+    shelves = [{"slots": [{"id": 1}, {"id": 2, "tapped": True, "paid": 5}]}, {"slots": [{"id": 3}]}]
+    path = saved(pd.DataFrame({"page": [{"shelves": shelves}]}), tmp_path / f"log{suffix}")
+    names = {"shown": "id", "click": "tapped", "value": "paid"}
+    columns = {role: f"page.shelves.slots.{name}" for role, name in names.items()}
+    assert rows(path, "value", columns=columns) == [("1", 0, 0), ("2", 1, 5), ("3", 0, 0)]
+
+
 def test_lists_beside_the_items_shown(tmp_path):
     path = write(tmp_path / "log.csv", "shown,clicked,group,paid\n1|2|3,1 3,p|q|q,2|0|5\n2,2,q,4\n")
     log, items = simfair.read_log(path, columns={"shown": "shown", "value": "paid"}, ties="file_order")
     assert (log["click"].tolist(), log["value"].tolist()) == ([1, 0, 1, 1], [2, 0, 5, 4])
     assert items["group"].tolist() == [*"pqq"]
+
+
+def test_a_line_of_spaces_far_down_a_file_of_slates(tmp_path):
+    path = write(tmp_path / "log.csv", "shown,clicked\n" + "1|2,2\n" * 30_000 + " \n3,3\n")
+    assert rows(path, columns={"shown": "shown"}) == [("1", 0), ("2", 1)] * 30_000 + [("3", 1)]
 
 
 def test_a_fault_in_a_slate_is_named(tmp_path):
@@ -160,6 +174,19 @@ def test_clicks_in_a_second_file(tmp_path, suffix):
     assert read_dataset(log, ITEMS, clicks=path).counts["clicks_without_exposure"] == 2
     assert [click for _, click in rows(log, clicks=clicks.assign(click=[0, 1, 0, 1, 1]))] == [0, 0, 1, 0]
     assert "No click in" in refusal(rows, log, clicks=clicks.assign(request="x"))
+
+
+def test_clicks_that_name_only_their_impression():
+    log, clicks = pd.DataFrame({"request": [7, 8, 9], "item": [1, 2, 1]}), pd.DataFrame({"request": [9]})
+    assert rows(log, clicks=clicks) == [("1", 0), ("2", 0), ("1", 1)]
+    assert "clicks has no column 'item'" in refusal(rows, log.assign(request=9), clicks=clicks)
+
+
+def test_clicks_without_a_request_or_a_time_are_noted():
+    log = pd.DataFrame({"user": "u", "item": 1, "time": [START, START + 9]})
+    found = simfair.read_log(log, ITEMS, clicks=pd.DataFrame({"user": ["u"], "item": 1, "at": START + 10}))
+    assert found.log["click"].tolist() == [1, 0]
+    assert any("Without a time in both tables" in note for note in found.notes)
 
 
 @pytest.mark.parametrize("timed", [True, False])
@@ -192,6 +219,15 @@ def test_events_of_slates_and_of_logged_out_users(tmp_path):
     assert found == [("1", 0), ("2", 1), ("1", 0), ("2", 0)]
 
 
+@pytest.mark.parametrize("suffix", [".csv", ".jsonl", ".parquet"])
+def test_partitions_of_any_format_need_no_ending(tmp_path, suffix):
+    for day in 1, 2, 3:
+        part = saved(pd.DataFrame({"item": [day], "click": day % 2}), tmp_path / f"part{suffix}")
+        write(tmp_path / "log" / f"day={day}" / "000000_0", part.read_bytes())
+    write(tmp_path / "log" / "day=1" / "_SUCCESS", "")
+    assert rows(tmp_path / "log", where={"day": [2, 3]}) == [("2", 0), ("3", 1)]
+
+
 def test_a_folder_of_partitions(tmp_path):
     log = pd.DataFrame({"item": [1, 2, 3, 1], "click": [1, 0, 0, 1], "arm": ["a b", "a b", "c", None]})
     log.assign(time=pd.to_datetime("2024-03-01"), day=[1, 2, 2, 2]).to_parquet(
@@ -218,12 +254,16 @@ def test_a_folder_of_partitions(tmp_path):
         ({"new": False, "Tab": [0, 1]}, "3"),
         ({"tab": {"least": 1}, "day": {"below": "2024-03-02"}}, "1"),
         ({"time": {"least": "2024-03-01T00:00:02"}}, "3"),
+        ({"ymd": {"least": "2024-03-02"}}, "23"),
+        ({"ymd": {"below": "2024-03-02"}}, "1"),
+        ({"stamp": {"least": "2024-03-02"}}, "23"),
         ({'a"); DROP VIEW cells; --': "$1"}, "2"),
     ],
 )
 def test_where(tmp_path, where, kept, suffix):
     log = pd.DataFrame({"item": [1, 2, 3], "click": 1, "tab": [1, None, 1], "new": [True, True, False]})
     log["code"], log["day"] = ["007", "7", "x' OR true --"], ["2024-03-01", "2024-03-02", "2024-03-03"]
+    log["ymd"], log["stamp"] = 20240301 + np.arange(3), pd.to_datetime(log["day"])
     log["time"] = (START + np.arange(3)) * 1000
     log['a"); DROP VIEW cells; --'] = ["", "$1", "?"]
     assert "".join(item for item, _ in rows(saved(log, tmp_path / f"log{suffix}"), where=where)) == kept

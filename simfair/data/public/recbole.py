@@ -44,11 +44,8 @@ def _name(inter: Path) -> str:
 def _interactions(path: str) -> list[Path]:
     """The one file, or else all the parts of a data set that comes split."""
     folder = local_copy(path, "the atomic files")
-    found = (
-        [folder / Path(path).name]
-        if path.endswith(".inter")
-        else needed(folder, "*.inter", "the atomic files")
-    )
+    one = path.endswith(".inter")
+    found = [folder / Path(path).name] if one else needed(folder, "*.inter", "the atomic files")
     if len(set(map(_name, found))) > 1:
         names = ", ".join(file.name for file in found)
         raise SimfairError(f"{short(folder)} holds {names}. Set data.path to one of them.")

@@ -26,6 +26,7 @@ SPELLINGS = {
 }
 AS_NUMBER = r"""CASE WHEN regexp_matches(v, $spelling) THEN
     try_cast(translate(regexp_replace(v, $ignored, '', 'g'), ',−', '.-') AS DOUBLE) / if(suffix(v, '%'), 100, 1) END"""
+EMPTY = "the cell is empty. Fill it, or remove the row."
 NAMES = {".": "point", ",": "comma"}
 AS_FLAG = "coalesce(try_cast(v AS BOOLEAN)::DOUBLE, try_cast(replace(v, ',', '.') AS DOUBLE))"
 
@@ -54,11 +55,7 @@ class Cells:
         """Stop at the first row that holds one of the `bad` values, if there is one."""
         if bad.any():
             place, text = self.sheet.cell(self.key, int(bad[self.codes].argmax()))
-            said = (
-                f"{text.strip()[:80]!r} {problem}."
-                if text.strip()
-                else "the cell is empty. Fill it, or remove the row."
-            )
+            said = f"{text.strip()[:80]!r} {problem}." if text.strip() else EMPTY
             if self.column.setting and not self.column.required:
                 said += f" To read another column or none, set {self.column.setting}."
             raise SimfairError(f"{place}: {said}")
@@ -68,9 +65,9 @@ class Cells:
         (name, best), *others = sorted(readings.items(), key=lambda pair: np.isnan(pair[1]).sum())
         for other, rival in others:
             if np.isnan(rival).sum() == np.isnan(best).sum():
-                remedy = f"Set {self.prefix}{setting}={name} or {self.prefix}{setting}={other}"
+                key, differs = self.prefix + setting, (rival != best) & ~np.isnan(best)
                 self.refuse(
-                    (rival != best) & ~np.isnan(best), f"{doubt}, which no other row settles. {remedy}"
+                    differs, f"{doubt}, which no other row settles. Set {key}={name} or {key}={other}"
                 )
         return best
 
@@ -78,25 +75,20 @@ class Cells:
         """Make the values text, with one spelling for each. A missing value is the empty text."""
         if floated := self.values.type in EXACT:
             lost = abs(self.values.to_numpy(zero_copy_only=False)) >= EXACT[self.values.type]
-            self.refuse(
-                lost, "is a float, which has lost its last digits. Export it again, as integers or text"
-            )
+            self.refuse(lost, "is a float, which has lost its last digits. Export it as integers or text")
         written = each("replace(nfc_normalize(coalesce(v::VARCHAR, '')), chr(160), ' ')", self.values)
         trimmed = pc.utf8_trim_whitespace(written.combine_chunks())
         absent = pa.array(NOBODY if self.column.blanks else MISSING)
         given, self.values = self.values, pc.if_else(pc.is_in(trimmed, absent), "", trimmed)
-        if floated or (
-            self.column.kind == "id" and self.holding(r"\.0$").any() and self.holding(FLOATED).all()
-        ):
+        pointed = self.column.kind == "id" and pc.any(pc.ends_with(self.values, ".0")).as_py()
+        if floated or (pointed and self.holding(FLOATED).all()):
             self.values = pc.replace_substring_regex(self.values, r"\.0$", "")
         if not self.values.equals(given):
             coded = pc.dictionary_encode(self.values)
             self.codes, self.values = coded.indices.to_numpy()[self.codes], coded.dictionary
             same = (len(pc.unique(written)) - len(pc.unique(trimmed))) * (self.column.kind in ("id", "text"))
-            said = "differed from another only by spaces at either end, and counted as the same"
-            self.notes.count(
-                "values_trimmed", same, f"In column {self.header!r}, {counted(same, 'value')} {said}."
-            )
+            said = f"In column {self.header!r}, {counted(same, 'value')} differed from another only by spaces"
+            self.notes.count("values_trimmed", same, f"{said} at either end, and counted as the same.")
 
 
 def texts(cells: Cells) -> pd.Categorical:
@@ -118,9 +110,9 @@ def refuse_rounded(cells: Cells) -> None:
 def flags(cells: Cells) -> Ints:
     """1 or 0, from those or from true/false and yes/no in any letter case."""
     meaning = (each(AS_FLAG, cells.values) if cells.is_text else cells.values).to_numpy()
-    remedy = (
-        f"For a rating or watch ratio, set {cells.prefix}threshold to the least value that counts as a click"
-    )
+    remedy = f"For a rating or watch ratio, set {cells.prefix}threshold to the least value that is a click"
+    if "shown" in cells.sheet.columns:
+        remedy = f"Name the ids clicked as {cells.prefix}columns.clicked. {remedy}"
     cells.refuse((meaning != 0) & (meaning != 1), f"is not 1/0, true/false or yes/no. {remedy}")
     return meaning.astype(np.int8)[cells.codes]
 

@@ -75,14 +75,14 @@ def typed(sheet: Sheet, keys: Iterable[str], notes: Notes) -> Table:
     """Some of a sheet's columns, as their kinds. There must be rows."""
     raw, readings = _fetch(sheet, list(keys))
     key, rows = next((key, len(cells)) for key, cells in raw.items())
+    whole = sheet.query == WHOLE
     if rows > sheet.form.most_rows:
         raise too_large(f"{sheet.name} gives more rows", sheet.form.most_rows, sheet.prefix)
     if not rows:
-        place = f"{sheet.name}, column {sheet.headers[key]!r}, row 2"
-        empty = (
-            f"{place}: the file is empty below its header." if sheet.files else f"{sheet.name} has no rows."
-        )
-        raise SimfairError(empty if sheet.query == WHOLE else f"{place}: no row lists an item.")
+        if not sheet.files:
+            raise SimfairError(f"{sheet.name} has no rows{'' if whole else ' that list an item'}.")
+        problem = "the file is empty below its header" if whole else "no row lists an item"
+        raise SimfairError(f"{sheet.name}, column {sheet.headers[key]!r}, row 2: {problem}.")
     spelled = [key for key in raw if len(readings[key]) == 1]
     coded = dict(zip(spelled, together(*(partial(_coded, raw.pop(key)) for key in spelled)), strict=True))
     frame = {}
@@ -91,16 +91,11 @@ def typed(sheet: Sheet, keys: Iterable[str], notes: Notes) -> Table:
         frame[key] = numbers(cells) if "epoch_us" in used else READERS[cells.column.kind](cells)
     if sheet.texts:
         name = sheet.texts[0].path.name + " and the files after it" * (len(sheet.files) > 1)
-        above, idle = (
-            sum(file.above for file in sheet.texts),
-            (sheet.query == WHOLE) * max(sheet.rows - rows, 0),
-        )
-        notes.count(
-            "lines_above_header", above, f"Skipped {counted(above, 'line')} above the header of {name}."
-        )
-        notes.count(
-            "empty_rows", idle, f"Skipped {counted(idle, 'row')} with no data in the columns of {name}."
-        )
+        above, idle = sum(file.above for file in sheet.texts), whole * max(sheet.rows - rows, 0)
+        said = f"Skipped {counted(above, 'line')} above the header of {name}."
+        notes.count("lines_above_header", above, said)
+        said = f"Skipped {counted(idle, 'row')} with no data in the columns of {name}."
+        notes.count("empty_rows", idle, said)
     return Table(pd.DataFrame(frame, copy=False), notes, sheet)
 
 

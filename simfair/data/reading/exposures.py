@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from simfair.arrays import Ints
+from simfair.data.headers import missing
 from simfair.data.notes import Notes, counted
 from simfair.data.reading.columns import Table, typed
 from simfair.data.reading.engine import Engine
@@ -22,7 +23,10 @@ def checked(sheet: Sheet, what: str, notes: Notes) -> Table:
     if twice:
         problem = f"this time differs from column {sheet.headers['timestamp']!r}. Name the right one with {named}.time."
         table.refuse("time", abs(frame.pop("timestamp") - frame["time"]) > DISAGREEING, problem)
-    usage = f"{named}.clicked names the ids clicked, and {named}.click a list of flags."
+    usage = (
+        f"{named}.clicked names the ids clicked, and {named}.click a list of flags. Lists are parted by bars, "
+        "semicolons, commas or spaces."
+    )
     if "uneven" in frame:
         table.refuse("item", frame.pop("uneven"), f"a list beside this one has another length. {usage}")
     if "strays" in frame:
@@ -100,12 +104,20 @@ def credit(shown: Table, found: Table, threshold: float | None, events: bool, ma
         )
     if len(keys) == 2 and (events or frame.groupby("request", observed=True)["user"].nunique().max() == 1):
         keys = ["user" if events else "request"]  # both stay where requests are numbered for each user
+    if "item" in clicks:
+        keys.append("item")
+    elif frame.duplicated(keys).any():  # or else the request is the id of one impression
+        raise missing(found.sheet.name, found.sheet.names, found.sheet.columns["item"])
     timed = "request" not in keys and "time" in frame and "time" in clicks
-    rows = 1 + _exposure_of(frame, clicks, [*keys, "item"], timed)
+    if "request" not in keys and not timed:
+        shown.notes.say(
+            f"Without a time in both tables, a click went to a user's first row for the item ({named}.time)."
+        )
+    rows = 1 + _exposure_of(frame, clicks, keys, timed)
     if main and not rows.any():
         raise SimfairError(
-            f"No click in {found.sheet.name} has an exposure with its {' and '.join(keys)} and item. Ids are "
-            f"compared as text. Check {named}.{keys[0]} and {named}.item."
+            f"No click in {found.sheet.name} has an exposure with its {' and '.join(keys)}. Ids are compared as "
+            f"text. Check {' and '.join(f'{named}.{key}' for key in keys)}."
         )
     _note_strays(shown.notes, int((rows == 0).sum()) * main)
     shown.frame["click"] = (np.bincount(rows, minlength=len(frame) + 1)[1:] > 0).astype(np.int8)

@@ -32,7 +32,8 @@ def short(path: str | Path) -> str:
 def matching(source: str | Path | Sequence[str | Path]) -> list[Path]:
     """The file of that name, or else those that match it as a glob, by name. A list gives each file once.
 
-    A folder gives the Parquet files below it, less those that writers hide behind a point or an underscore.
+    A folder gives the Parquet files below it, or else the files in partitions such as day=1, less those that
+    writers hide behind a point or an underscore.
     """
     if isinstance(source, list | tuple) and source:
         return list(dict.fromkeys(path for part in source for path in matching(part)))
@@ -40,9 +41,8 @@ def matching(source: str | Path | Sequence[str | Path]) -> list[Path]:
         raise SimfairError(f"Give a file, a glob or a list of them, not {type(source).__name__}.")
     path = Path(source).expanduser()
     if path.is_dir():
-        found = [
-            p for p in path.rglob("*.parquet") if all(n[0] not in "._" for n in p.relative_to(path).parts)
-        ]
+        shown = [p for p in path.rglob("*") if all(name[0] not in "._" for name in p.relative_to(path).parts)]
+        found = [p for p in shown if p.suffix == ".parquet"] or [p for p in shown if "=" in p.parent.name]
         if not found or (path / "_delta_log").exists():  # a Delta table keeps the files that it has replaced
             remedy = "Name a file, or several by a glob such as 'logs/*.csv'"
             raise SimfairError(f"{short(path)} is a folder, and not one of plain Parquet files. {remedy}.")

@@ -53,16 +53,14 @@ class File:
     def _find_header(self, columns: Collection[Column]) -> None:
         """It is the first line that names the most wanted columns, under the delimiter that parts it."""
         with self._text() as stream:
-            top, given = (
-                [stream.readline(BLOCK).lstrip("\ufeff") for _ in range(HEAD_LINES)],
-                self.form.header,
-            )
+            top = [stream.readline(BLOCK).lstrip("\ufeff") for _ in range(HEAD_LINES)]
         if not (start := "".join(top)).strip():
             names = ", ".join(repr(column.name) for column in columns if column.required)
             raise SimfairError(f"{self.name} is empty. Row 1 should name its columns, among them {names}.")
         self.format = "JSON" if JSON.match(start) else "CSV"
         if self.format == "JSON":
             return
+        given = self.form.header
         csv.field_size_limit(max(LONGEST, csv.field_size_limit()))
         splits = [
             (number, mark, tuple(cell.strip() for cell in next(csv.reader([line], delimiter=mark), [])))
@@ -76,9 +74,9 @@ class File:
         if given and not (named and (whole or len(self.names) != len(given))):
             self.delimiter = next((m for _, m, cells in splits if len(cells) == len(given)), self.delimiter)
             self.names, self.headed = given, False
-        elif not named and JSON.search(start):
+        elif not whole and JSON.search(start):
             raise SimfairError(
-                f"{self.name} has {top[0].strip()[:80]!r} above its JSON. Remove all other text."
+                f"{self.name} has {top[0].strip()[:80]!r} above its JSON. Leave only the JSON."
             )
         elif not (whole or "".join(self.names).isprintable()):
             raise self.not_text()
@@ -86,16 +84,13 @@ class File:
     def prepare(self, most: float) -> int:
         """Copy a file that DuckDB cannot take as it is. Returns its rows at most, or an estimate if over `most`."""
         lines, unpaired = (0, False) if self.format == "Parquet" else _survey(self.path, most + HEAD_LINES)
-        packed = self.path.suffix.lower() in UNPACKERS
         if (rows := lines - self.above - self.headed) > most:
             return rows
+        native = self.path.suffix in NATIVE and self.format != "Parquet"
+        packed = self.path.suffix.lower() in UNPACKERS and not native
         if self.format == "CSV" and (unpaired or self.form.quote):
             self.tidy()
-        elif (
-            self.above
-            or "utf-8" not in self.encoding
-            or (packed and not (lines and self.path.suffix in NATIVE))
-        ):
+        elif packed or self.above or "utf-8" not in self.encoding:
             with self._text(self.above) as stream, self._copy() as out:
                 shutil.copyfileobj(stream, out)
         return rows
@@ -116,6 +111,7 @@ class File:
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """The rows that DuckDB yields, numbered as a spreadsheet would."""
         width, lines, number = len(self.names), list[str](), self.above + self.headed
+        keys = "delimiter" if self.headed else f"delimiter, {self.prefix}header or {self.prefix}items_header"
         with self._text(number) as stream, suppress(csv.Error):
             kept = (lines.append(line) or line for line in stream)  # type: ignore[func-returns-value]
             for cells in csv.reader(kept, delimiter=self.delimiter, **QUOTING[self.quote]):
@@ -129,7 +125,7 @@ class File:
                     raise SimfairError(
                         f"{self.name}, row {number}: {counted(len(cells), 'field')} where the header has "
                         f"{width}, in {lines[0].strip()[:80]!r}. Complete or remove the row, put quotes round "
-                        f"values that hold {self.delimiter!r}, or set {self.prefix}delimiter."
+                        f"values that hold {self.delimiter!r}, or set {self.prefix}{keys}."
                     )
                 lines.clear()
         if lines:

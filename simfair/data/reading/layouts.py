@@ -19,8 +19,10 @@ MADE = {  # by `slates`
     "click": ROLES["click"],
     "request": ROLES["request"],
 }
-SECONDS = """coalesce(try_cast({v} AS DOUBLE) / 1000 ** floor((log10(greatest(try_cast({v} AS DOUBLE), 1e8)) - 8) / 3),
-    epoch(try_cast({v} AS TIMESTAMPTZ)))"""
+SECONDS = r"""CASE WHEN regexp_matches({v}::VARCHAR, '^(199\d|20\d\d)(\d\d){{2,5}}$')
+    THEN epoch(try_strptime(rpad({v}::VARCHAR, 14, '0'), '%Y%m%d%H%M%S'))
+    WHEN try_cast({v} AS DOUBLE) >= 1e8 THEN {v}::DOUBLE / 1000 ** floor((log10(greatest({v}::DOUBLE, 1)) - 8) / 3)
+    ELSE epoch(try_cast({v} AS TIMESTAMPTZ)) END"""  # of 20240301, of an epoch number in any unit, or of ISO text
 
 
 class Unmatched(SimfairError):
@@ -49,9 +51,8 @@ def _test(engine: Engine, v: str, wanted: Condition) -> str:
         tests = ["true"]
         for sign, end in (">=", wanted.least), ("<", wanted.below):
             if isinstance(end, str):
-                tests.append(
-                    f"{SECONDS.format(v=v)} {sign} epoch(try_cast({engine.bind(end)} AS TIMESTAMPTZ))"
-                )
+                moment = f"epoch(try_cast({engine.bind(end)} AS TIMESTAMPTZ))"
+                tests.append(f"{SECONDS.format(v=v)} {sign} {moment}")
             elif end is not None:
                 tests.append(f"try_cast({v} AS DOUBLE) {sign} {engine.bind(end)}")
         return " AND ".join(tests)

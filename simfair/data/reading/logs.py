@@ -47,7 +47,8 @@ class Files:
         traits = [role for role in TRAITS if listed is None or role not in listed.frame]
         system, sums, feedback = self._log(log, clicks, "log", traits)
         chance = None if random is None else self._random(random, clicks, system, traits)
-        catalogue = self._traits(listed, [table for table in (system, sums, chance, feedback) if table])
+        logs = [table for table in (system, sums, chance, feedback) if table and "item" in table.frame]
+        catalogue = self._traits(listed, logs)
         frame = system.frame
         if "user" not in frame:
             unit = "request" if "request" in frame else "row"
@@ -69,10 +70,8 @@ class Files:
         setting = {"rating": "click", "cross": "group"}.get(role, role)
         header, key = getattr(self.layout.columns, setting), f"columns.{setting}"
         if setting == "group":
-            header, key = (
-                (header if isinstance(header, tuple) else (header, ABSENT))[role == "cross"],
-                self.group_key,
-            )
+            both = header if isinstance(header, tuple) else (header, ABSENT)
+            header, key = both[role == "cross"], self.group_key
         column = replace(ROLES[setting if role == "cross" else role], setting=self.prefix + key)
         return column if header is None else replace(column, name=header, also=(), required=True)
 
@@ -86,9 +85,8 @@ class Files:
         name, *also = [header] if header else [self.column("item").name, "item", "item_id", "id"]
         item = Column(name, "id", setting=f"{self.prefix}columns.catalogue_item", also=tuple(also))
         form = self.layout.model_copy(update={"header": self.layout.items_header or self.layout.header})
-        sheet = Sheet(
-            source, {"item": item} | self._columns((), TRAITS), form, self.prefix, form.most_rows, "items"
-        )
+        columns = {"item": item} | self._columns((), TRAITS)
+        sheet = Sheet(source, columns, form, self.prefix, form.most_rows, "items")
         table = typed(sheet, sheet.headers, self.notes)
         again = len(table.frame) - len(table.frame["item"].array.categories)
         said = f"In the item table, {counted(again, 'row')} repeated an item."
@@ -179,7 +177,8 @@ class Files:
         layout, events = self.layout, self.layout.events.shown is not None
         graded = "click" if layout.threshold is None else "rating"
         had = [role for role in CONTEXT if role in table.sheet.headers]  # the rest, if named, must be here
-        columns = self._columns(["item", "value", graded, *CONTEXT], [*traits, *had])
+        by_request = "request" in had and not events
+        columns = self._columns(["item", "value", graded, *CONTEXT], [*traits, *had, *["item"] * by_request])
         if graded == "click" and layout.columns.click is None:  # without such a column, every row is a click
             columns["click"] = replace(columns["click"], required=False, also=("is_click",) * (not events))
         sheet = self._sheet(source, columns, "clicks", layout.events.click, strict=False, sampled=False)

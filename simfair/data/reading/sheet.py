@@ -5,6 +5,7 @@ import glob
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby, islice
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypeAlias
 from urllib.parse import unquote
@@ -57,8 +58,8 @@ class Sheet:
             if self.rows > most:
                 what = file.name + " with the files before it" * (file is not self.files[0])
                 raise too_large(f"{what} has about {self.rows:,} rows", most, prefix)
-        self.query = WHOLE
-        self._define()
+        self.query, self.wanted = WHOLE, columns  # a layout may change `columns` and `headers`
+        self.names, self.headers = self._define()
 
     def then(self, step: str) -> "Sheet":
         """The result of a query on this sheet, written without its FROM clause."""
@@ -124,26 +125,26 @@ class Sheet:
     def _paths(self, files: Sequence[File]) -> str:
         return self.engine.bind([glob.escape(str(file.plain.absolute())) for file in files])
 
-    def _define(self) -> None:
-        """The view `cells`, from one scan of each run of files that share a form."""
+    def _define(self) -> tuple[list[str], dict[str, str]]:
+        """Make the view `cells`, with one scan for files of one form. Returns all headers, and those found by key."""
         selects = list[str]()
-        runs = [
-            list(run) for _, run in groupby(self.files, lambda f: (f.format, f.names, f.delimiter, f.headed))
-        ]
+        form = attrgetter("format", "names", "delimiter", "headed")
+        runs = [list(run) for _, run in groupby(self.files, form)]
         for files in runs or [[]]:
             name = files[0].name if files else self.name
             scan, cells = self._scan(files) if files else self._scan_frame()
             names = [header for header, _ in cells]
-            found = {key: cells[i] for key, i in locate(name, names, self.columns).items()}
+            found = {key: cells[i] for key, i in locate(name, names, self.wanted).items()}
             if not selects:
-                self.names, self.headers = names, {key: header for key, (header, _) in found.items()}
-            elif odd := found.keys() ^ self.headers.keys():
+                listed, headers = names, {key: header for key, (header, _) in found.items()}
+            elif odd := found.keys() ^ headers.keys():
                 problem = f"only one has the column {self.columns[min(odd)].name!r}"
                 raise SimfairError(f"Of {self.name} and {name}, {problem}. Give all files the same columns.")
             chosen = ", ".join(f'{cell} AS "{key}"' for key, (_, cell) in found.items())
             idle = self._idle(list(found.values())) if files and files[0].format == "CSV" else "false"
             selects.append(f"SELECT {chosen}, file, {idle} AS idle FROM {scan}")
         self.engine.cursor.execute(f"CREATE OR REPLACE TEMP VIEW cells AS {' UNION ALL '.join(selects)}")
+        return listed, headers
 
     def _idle(self, cells: list[tuple[str, str]]) -> str:
         """Whether a row holds nothing in the columns read, or repeats the header. The first test is the cheap one."""
@@ -168,25 +169,37 @@ class Sheet:
             *shapes, _ = self.engine.types(call).items()
         number = f"list_position({bind([str(file.plain.absolute()) for file in self.files])}, __file) - 1"
         scan = f"(SELECT *, {number} AS file FROM {call} t({', '.join(f'c{i}' for i in range(len(shapes)))}))"
-        cells = []
+        cells = list[tuple[str, str]]()
         for i, (name, shape) in enumerate(shapes):
             cell = f"c{i}"
             if str(shape).startswith("STRUCT"):
                 cell = f"to_json({cell})"
                 shape = json.loads(self._ask(STRUCTURE.format(cell, scan), first) or "null")
-            for header, path in _fields(shape, name, "$"):
-                cells.append((header, cell if path == "$" else f"json_extract_string({cell}, {bind(path)})"))
+            cells += self._fields(shape, name, cell)
         folders = [dict(p.split("=", 1) for p in f.path.parent.parts if "=" in p[1:]) for f in self.files]
         for name in folders[self.files.index(first)].keys() - dict(shapes).keys():  # as in day=2024-03-01
             cells.append((name, f"{bind([unquote(keys.get(name, '')) for keys in folders])}[file + 1]"))
         return scan, cells
+
+    def _fields(self, shape: object, name: str, cell: str) -> Iterator[tuple[str, str]]:
+        """The leaves of a JSON structure, named as in context.device. A list of records gives a list for each."""
+        if isinstance(shape, dict):
+            for key, inner in shape.items():
+                path = self.engine.bind(f"$.{json.dumps(key, ensure_ascii=False)}")
+                yield from self._fields(inner, f"{name}.{key}", f"json_extract_string({cell}, {path})")
+        elif isinstance(shape, list) and isinstance(shape[0], dict):
+            for header, member in self._fields(shape[0], name, "x"):
+                members = f"[{member} FOR x IN json_extract({cell}, '$[*]')]"
+                yield header, f"flatten({members})" if " FOR " in member else members
+        else:
+            yield name, cell
 
     def _scan_frame(self) -> Scan:
         assert self.frame is not None
         index = [name for name in self.frame.index.names if name is not None and name not in self.frame]
         frame = self.frame.reset_index(index) if index else self.frame
         names = list(map(str, frame))
-        wanted = {f"c{i}": _arrow(frame.iloc[:, i]) for i in locate(self.name, names, self.columns).values()}
+        wanted = {f"c{i}": _arrow(frame.iloc[:, i]) for i in locate(self.name, names, self.wanted).values()}
         cells = [(name, f"c{i}") for i, name in enumerate(names)]
         return f"(SELECT *, 0 AS file FROM {self.engine.table(wanted)})", cells
 
@@ -194,17 +207,6 @@ class Sheet:
 def too_large(what: str, limit: int, prefix: str) -> SimfairError:
     remedy = f"Use fewer users or days, or raise {prefix}max_rows, allowing 200 bytes of memory a row"
     return SimfairError(f"{what}, past the limit of {limit:,}. {remedy}.")
-
-
-def _fields(shape: object, name: str, path: str) -> Iterator[tuple[str, str]]:
-    """The leaves of a JSON structure: their names, as in context.device, and their JSON paths."""
-    if isinstance(shape, dict):
-        for key, inner in shape.items():
-            yield from _fields(inner, f"{name}.{key}", f"{path}.{json.dumps(key, ensure_ascii=False)}")
-    elif isinstance(shape, list) and isinstance(shape[0], dict):
-        yield from _fields(shape[0], name, f"{path}[*]")
-    else:
-        yield name, path
 
 
 def _arrow(column: pd.Series) -> pa.Array:
