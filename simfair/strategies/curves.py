@@ -30,23 +30,49 @@ def _price_at(place: float) -> float:
 
 
 @inner
+def _narrowed(
+    curve: Floats, exposure: float, first: int, below: float, parts: int, width: int
+) -> tuple[int, float]:
+    """Of the `parts` runs of bins from `first`, the one in which the running sum reaches `exposure`, or the last."""
+    found, running = first, below
+    for part in range(parts - 1):
+        total = 0.0
+        for b in range(width):
+            total += curve[np.uint64(first + part * width + b)]
+        running += total
+        found += width * (running < exposure)
+        below = running if running < exposure else below
+    return found, below
+
+
+@inner
+def _reaching(curve: Floats, exposure: float) -> tuple[int, float]:
+    """The bin in which the running sum reaches `exposure`, or the last, and the sum below it. It never branches."""
+    b, below = _narrowed(curve, exposure, 0, 0.0, BINS // 32, 32)
+    b, below = _narrowed(curve, exposure, b, below, 4, 8)
+    return _narrowed(curve, exposure, b, below, 8, 1)
+
+
+@inner
 def price_of(curve: Floats, exposure: float) -> float:
     """The price that would have bought `exposure`. It is infinite if none would, or if any would."""
-    below = 0.0
-    for first in range(0, BINS, STEPS):
-        octave = 0.0
-        for b in range(STEPS):
-            octave += curve[first + b]
-        if below + octave < exposure:
-            below += octave
-            continue
-        for b in range(first, min(first + STEPS, BINS - 1)):
-            if below + curve[b] >= exposure and curve[b] > 0:
-                base = below + curve[b] / 16  # within a bin, exposure is taken to grow exponentially
-                part = np.log1p((exposure - below) / base) / np.log1p(curve[b] / base)
-                return _price_at(b + part) if b else -np.inf
-            below += curve[b]
-    return np.inf
+    b, below = _reaching(curve, exposure)
+    if b == 0 or b == BINS - 1:
+        return np.inf if b else -np.inf
+    base = below + curve[b] / 16  # within a bin, exposure is taken to grow exponentially
+    part = (
+        np.log1p((exposure - below) / base) / np.log1p(curve[b] / base)
+        if below + curve[b] > exposure
+        else 1.0
+    )
+    return _price_at(b + part)
+
+
+@inner
+def bound_of(curve: Floats, exposure: float) -> float:
+    """`price_of`, rounded up to the end of a bin."""
+    b = _reaching(curve, exposure)[0]
+    return _price_at(b + 1) if b < BINS - 1 else np.inf
 
 
 @inner

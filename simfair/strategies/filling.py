@@ -1,225 +1,157 @@
-"""How `Guarantee` fills one slate at its prices, and what it learns from the candidates."""
+"""How `Guarantee` fills each slate at its prices."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from simfair.arrays import Floats, Ints
 from simfair.compiled import inner, jit
-from simfair.strategies.curves import bin_of
+from simfair.intrinsics import borrowed, prefetch
+from simfair.strategies.leaders import Desk, choose, desk_for
+from simfair.strategies.learning import Notes, draw, learn, notes_for
 from simfair.strategies.ledger import Facts, Ledger
-from simfair.strategies.pacing import FINEST, catch_up, forget, others, review
+from simfair.strategies.pacing import FINEST, catch_up, forget, review
 from simfair.strategies.priced import admit
-from simfair.strategies.slate import Stream
 
-GOLDEN = 0.6180339887498949  # its multiples are spread evenly, so that nothing need be drawn at random
-DRAWS = 3  # the positions of each slate that go into the curves
-
-
-class Desk(NamedTuple):
-    """Room to work on a request."""
-
-    priced: Floats  # by candidate: its score + price
-    useful: Ints  # the candidates worth recording
-    order: Ints  # the slate, and the first candidate left out
-    values: Floats  # their priced scores
-
-
-@jit
-def _desk(candidates: int, slots: int) -> Desk:
-    return Desk(
-        np.empty(candidates),
-        np.empty(candidates, np.uint32),
-        np.empty(slots + 1, np.int64),
-        np.empty(slots + 1),
-    )
+Requests = tuple[Ints, Floats, Ints]  # a stream's starts, scores and groups
 
 
 @jit
 def rank(scores: Floats, groups: Ints, slots: int, arrays: tuple[Any, ...]) -> Ints:
     """`arrays` are the ledger's and the facts. Numba takes microseconds to recognise a named tuple."""
-    desk = _desk(len(scores), slots)
-    _fill(scores, groups, slots, Ledger(*arrays[:4]), Facts(*arrays[4:]), desk)
-    return desk.order[:slots]
+    slates, requests = np.empty((1, slots), np.int64), (np.array([0, len(scores)]), scores, groups)
+    rank_all(requests, Ledger(*arrays[:4]), Facts(*arrays[4:]), slates, np.bool_(False))
+    return slates[0]
 
 
 @jit
-def rank_all(stream: Stream, ledger: Ledger, facts: Facts, slates: Ints, longest: int) -> None:
-    desk = _desk(longest, len(facts.attention))
+def rank_all(requests: Requests, ledger: Ledger, facts: Facts, slates: Ints, count: Any) -> None:
+    """Fill `slates`, and add their exposure to the facts if they `count`."""
+    starts, longest = requests[0], 0
     for t in range(len(slates)):
-        start, stop = stream.starts[t], stream.starts[t + 1]
-        slots, groups = min(stop - start, len(facts.attention)), stream.groups[start:stop]
+        longest = max(longest, starts[t + 1] - starts[t])
+    _fill(requests, ledger, facts, slates, count, desk_for(longest, slates.shape[1]), notes_for(longest))
+
+
+@jit
+def _fill(
+    requests: Requests, ledger: Ledger, facts: Facts, slates: Ints, count: Any, desk: Desk, notes: Notes
+) -> None:
+    requests, ledger, facts, desk, notes = borrowed((requests, ledger, facts, desk, notes))  # type: ignore[call-arg]
+    (starts, all_scores, all_groups), books, quotes = requests, ledger.books[0], ledger.quotes
+    for t in range(len(slates)):
+        scores, groups = all_scores[starts[t] : starts[t + 1]], all_groups[starts[t] : starts[t + 1]]
+        slots, now, end = min(len(scores), slates.shape[1]), books.time, books.opened + books.horizon
         if not slots:
             catch_up(ledger, facts, 1.0)
             continue
-        _fill(stream.scores[start:stop], groups, slots, ledger, facts, desk)
+        if now >= min(end, books.totalled + max(1 + len(quotes) // 16, min((end - now) / 64, 16))):
+            catch_up(ledger, facts, 0.0)
+        due, low, high = _quote(scores, groups, quotes, now, desk.priced, desk.hoped, desk.near)
+        # Groups can bid each other up until those without a price get nothing. Then no curve shows the way down.
+        starved = books.starved > facts.attention[0] * (10 + (now - books.opened) / 100)
+        if _rescaled(scores[int(draw(books) * len(scores))], low, high, books) or starved:
+            forget(ledger)
+        for j in range(due):
+            prefetch(ledger.accounts, groups[desk.near[j]])
+            prefetch(ledger.curves, groups[desk.near[j]])
+        for j in range(due):
+            i = desk.near[j]
+            q = quotes[np.uint32(groups[i])]
+            if now >= q.due:
+                review(np.uint32(groups[i]), ledger, facts)
+            q.candidates += 1
+            desk.priced[i], desk.hoped[i] = scores[i] + q.price, scores[i] + q.reach
+
+        attention, least, scale = facts.attention[:slots], -np.inf, 1.0
+        if books.max_loss < np.inf:
+            _choose_at(0.0, scores, groups, quotes, slots, desk)
+            least = _worth(scores, desk.order, attention)
+            least -= books.max_loss * abs(least)
+            near, threshold = _choose_at(1.0, scores, groups, quotes, slots, desk)
+        else:
+            near, threshold = choose(desk, len(scores), slots)
+        if _worth(scores, desk.order, attention) < least:
+            scale, near, threshold = _within_loss(scores, groups, quotes, attention, least, desk)
+            books.fallbacks += 1
+        if scale > 0:
+            learn(scores, groups, attention, scale, ledger, desk, notes, near, threshold)
+        if scale == 1:
+            _settle(scores, groups, ledger, facts, desk.order[: slots + 1], desk.values[: slots + 1])
+            if _worth(scores, desk.order, attention) < least:
+                _within_loss(scores, groups, quotes, attention, least, desk)
+        unpriced = _credit(groups, quotes, ledger.accounts, facts.exposure, attention, desk.order, now)
+        books.starved = max(books.starved + books.spare / 4 - unpriced, 0.0) * (not books.tight)
+        books.sampled += 1
+        books.time += 1
         for k in range(slots):
-            slates[t, k] = start + desk.order[k]
-            facts.exposure[groups[desk.order[k]]] += facts.attention[k]
+            books.offered += attention[k]
+            slates[t, k] = starts[t] + desk.order[k]
+            facts.exposure[groups[desk.order[k]]] += attention[k] * count
 
 
 @jit
-def _fill(scores: Floats, groups: Ints, slots: int, ledger: Ledger, facts: Facts, desk: Desk) -> None:
-    """Leave the slate at the start of `desk.order`."""
-    books, quotes, attention = ledger.books[0], ledger.quotes, facts.attention[:slots]
-    priced, order, values = desk.priced[: len(scores)], desk.order[: slots + 1], desk.values[: slots + 1]
-    now, end = books.time, books.opened + books.horizon
-    if now >= min(end, books.totalled + max(1 + len(quotes) // 64, min((end - now) / 64, 16))):
-        catch_up(ledger, facts, 0.0)
-    # Groups can bid each other up until those without a price get nothing, and then no curve shows the way down.
-    if _rescaled(scores, books) or books.starved > attention[0] * (10 + (now - books.opened) / 100):
-        forget(ledger)
+def _quote(
+    scores: Floats, groups: Ints, quotes: Any, now: float, priced: Floats, hoped: Floats, waiting: Ints
+) -> tuple[int, float, float]:
+    """Price the candidates, but for those `waiting` for a review. Returns their number, and the extreme scores."""
+    due, low, high = 0, np.inf, -np.inf
     for i in range(len(scores)):
-        g = np.uint32(groups[i])
-        if now >= quotes[g].due:
-            review(g, ledger, facts)
-        q = quotes[g]
-        q.waits += (now - q.seen) ** 2
-        q.seen = now
-        q.candidates += 1
-        priced[i] = scores[i] + q.price
-
-    least, scale = -np.inf, 1.0
-    if books.max_loss < np.inf:
-        _choose(scores, order, values)
-        least = _worth(scores, order, attention)
-        least -= books.max_loss * abs(least)
-    _choose(priced, order, values)
-    if _worth(scores, order, attention) < least:
-        scale = _within_loss(scores, groups, quotes, attention, least, priced, order, values)
-        books.fallbacks += 1
-    if scale > 0:
-        _learn(scores, groups, attention, scale, ledger, priced, desk.useful, order, values)
-    if scale == 1:
-        _settle(scores, groups, ledger, facts, order, values)
-        if _worth(scores, order, attention) < least:
-            _within_loss(scores, groups, quotes, attention, least, priced, order, values)
-    unpriced = _credit(groups, quotes, ledger.accounts, facts.exposure, attention, order)
-    books.starved = max(books.starved + books.spare / 4 - unpriced, 0.0) * (not books.tight)
-    books.sampled += 1
-    books.offered += attention.sum()
-    books.time += 1
+        q, score = quotes[np.uint32(groups[i])], scores[i]
+        low, high = score if score < low else low, score if score > high else high
+        if now < q.due:
+            q.candidates += 1
+            priced[i], hoped[i] = score + q.price, score + q.reach
+        else:
+            waiting[np.uint64(due)] = i
+            due += 1
+    return due, low, high
 
 
 @inner
-def _rescaled(scores: Floats, books: Any) -> bool:
+def _rescaled(sample: float, low: float, high: float, books: Any) -> bool:
     """Follow the scale of the scores, and tell whether it has changed by much."""
-    low = high = scores[0]
-    for i in range(0, len(scores) - 3, 4):  # so that the comparisons do not wait for each other
-        a, b, c, d = (
-            scores[np.uint64(i)],
-            scores[np.uint64(i + 1)],
-            scores[np.uint64(i + 2)],
-            scores[np.uint64(i + 3)],
-        )
-        low, high = min(low, min(min(a, b), min(c, d))), max(high, max(max(a, b), max(c, d)))
-    for i in range(len(scores) & ~3, len(scores)):
-        low, high = min(low, scores[i]), max(high, scores[i])
     books.range = max(high - low, books.range * 0.999) or 1.0
-    distance = high - scores[int(books.sampled * GOLDEN % 1 * len(scores))]
-    if distance > 0 or not books.unit:
+    if high > sample or not books.unit:
         books.measured += 1
-        books.spread += (np.log2(distance or books.range) - books.spread) / min(books.measured, 64)
+        books.spread += (np.log2(high - sample or books.range) - books.spread) / min(books.measured, 64)
     return not abs(np.log2(books.unit / FINEST) - books.spread) < 3
-
-
-@jit
-def _choose(priced: Floats, order: Ints, values: Floats) -> None:
-    least = -np.inf
-    for k in range(len(order)):
-        order[k], values[k] = 0, least
-    for i in range(len(priced)):
-        if priced[i] > least:
-            admit(order, values, i, priced[i])
-            least = values[-1]
 
 
 @inner
 def _worth(scores: Floats, order: Ints, attention: Floats) -> float:
     total = 0.0
     for k in range(len(attention)):
-        total += attention[k] * scores[order[k]]
+        total += attention[k] * scores[np.uint64(order[k])]
     return total
 
 
 @jit
-def _within_loss(
-    scores: Floats,
-    groups: Ints,
-    quotes: Any,
-    attention: Floats,
-    least: float,
-    priced: Floats,
-    order: Ints,
-    values: Floats,
-) -> float:
-    """Choose at the largest share of the prices at which the slate is worth `least`, and return that share."""
-    low, high, scale = -24.0, 0.0, 0.0  # the share is between 2 to these powers, or 0
-    for step in range(9):
-        middle = (low + high) / 2
-        share = 2**middle if step < 8 else scale
-        for i in range(len(scores)):
-            priced[i] = scores[i] + share * quotes[np.uint32(groups[i])].price
-        _choose(priced, order, values)
-        if _worth(scores, order, attention) >= least:
-            low, scale = middle, share
-        else:
-            high = middle
-    return scale
+def _choose_at(
+    share: float, scores: Floats, groups: Ints, quotes: Any, slots: int, desk: Desk
+) -> tuple[int, float]:
+    """Choose at a share of the prices."""
+    for i in range(len(scores)):
+        q = quotes[np.uint32(groups[i])]
+        desk.priced[i], desk.hoped[i] = scores[i] + share * q.price, scores[i] + (share and share * q.reach)
+    return choose(desk, len(scores), slots)
 
 
 @jit
-def _learn(
-    scores: Floats,
-    groups: Ints,
-    attention: Floats,
-    scale: float,
-    ledger: Ledger,
-    priced: Floats,
-    useful: Ints,
-    order: Ints,
-    values: Floats,
-) -> None:
-    """Add to the curves the price at which each candidate would just hold a position, or just win it.
-
-    A group gains nothing by passing itself, so the rival is always the nearest candidate of another group.
-    """
-    quotes, curves, books, slots = ledger.quotes, ledger.curves, ledger.books[0], len(attention)
-    bar, bar_group, beyond, n = values[slots], groups[order[slots]], -np.inf, 0
-    for k in range(slots):
-        priced[order[k]] = -np.inf
-    for i in range(len(scores)):
-        g = groups[i]
-        useful[np.uint64(n)] = i
-        n += (scores[i] + scale * quotes[np.uint32(g)].reach >= bar) & (priced[i] > -np.inf)
-        beyond = max(beyond, priced[i] if g != bar_group else -np.inf)
-    for i in useful[:n]:
-        if scale < 1 or priced[i] - scores[i] >= 2 * books.range:
-            a, wanting = ledger.accounts[groups[i]], priced[i] > scores[i]
-            a.capped += wanting and scale < 1
-            a.crowded += scale == 1
-
-    part, inverse, gain, k = attention[0] / DRAWS, 1 / books.unit, 1 / scale, slots - 1
-
-    def record(i: int, rival: float) -> None:
-        g = np.uint32(groups[i])
-        price = (rival - scores[i]) * gain - others(quotes[g], books)
-        curves[g, np.uint32(bin_of(price * inverse))] += part * quotes[g].weight
-
-    for draw in range(DRAWS):
-        while attention[k] < part * (draw + books.sampled * GOLDEN % 1):
-            k -= 1
-        last, out, above, below = groups[order[k]], groups[order[k + 1]], np.inf, beyond
-        for j in range(k):
-            above = values[j] if groups[order[j]] != last else above
-        for j in range(slots, k + 1, -1):
-            below = values[j] if groups[order[j]] != out else below
-        for j in range(k + 1):
-            record(order[j], below if groups[order[j]] == out else values[k + 1])
-        for j in range(k + 1, slots):
-            record(order[j], above if groups[order[j]] == last else values[k])
-        for j in range(n):
-            record(useful[j], above if groups[useful[j]] == last else values[k])
+def _within_loss(
+    scores: Floats, groups: Ints, quotes: Any, attention: Floats, least: float, desk: Desk
+) -> tuple[float, int, float]:
+    """Choose at the largest share of the prices at which the slate is worth `least`, and return that share too."""
+    low, high, scale = -24.0, 0.0, 0.0  # the share is between 2 to these powers, or 0
+    for _ in range(8):
+        middle = (low + high) / 2
+        _choose_at(2**middle, scores, groups, quotes, len(attention), desk)
+        if _worth(scores, desk.order, attention) >= least:
+            low, scale = middle, 2**middle
+        else:
+            high = middle
+    near, threshold = _choose_at(scale, scores, groups, quotes, len(attention), desk)
+    return scale, near, threshold
 
 
 @jit
@@ -246,7 +178,7 @@ def _settle(scores: Floats, groups: Ints, ledger: Ledger, facts: Facts, order: I
         full = had + facts.attention[k] > a.limit and q.price > barred
         again = had >= a.goal and (full or q.price > 0)
         if again:
-            q.price, q.due = barred if full else 0.0, 0.0
+            q.price, q.due = barred if full else 0.0, books.time
         elif (
             q.price > 0
             and k + 1 < slots
@@ -272,7 +204,7 @@ def _among(order: Ints, first: int, index: int) -> bool:
 
 @inner
 def _credit(
-    groups: Ints, quotes: Any, accounts: Any, exposure: Floats, attention: Floats, order: Ints
+    groups: Ints, quotes: Any, accounts: Any, exposure: Floats, attention: Floats, order: Ints, now: float
 ) -> float:
     """Returns the attention that went to groups without a price."""
     unpriced = 0.0
@@ -285,7 +217,7 @@ def _credit(
         a.placed += 1
         unpriced += weight * (quotes[g].price <= 0)
         if exposure[g] + a.shown >= a.alert:
-            quotes[g].due = 0.0
+            quotes[g].due = now
     for k in range(len(attention)):
         accounts[groups[order[k]]].shown = 0.0
     return unpriced

@@ -87,6 +87,7 @@ class Guarantee(Requirement):
         books = self.ledger.books
         books["floor"], books["ceiling"] = self.floor, self.ceiling or inf
         books["max_loss"] = inf if self.max_loss is None else self.max_loss
+        books["slate"] = self.facts.attention.sum()
         books["horizon"] = max(int(self.horizon or setup.horizon), 1)
         pacing.catch_up(self.ledger, self.facts, 0.0)
 
@@ -104,7 +105,7 @@ class Guarantee(Requirement):
             return super().rank_all(setup, stream)
         self.start(setup)
         slates = stream.empty_slates(len(setup.attention))
-        filling.rank_all(stream, self.ledger, self.facts, slates, int(np.diff(stream.starts).max(initial=0)))
+        filling.rank_all(stream[:3], self.ledger, self.facts, slates, True)
         return slates
 
     @property

@@ -20,20 +20,21 @@ QUOTE = _record(
     "price",
     "reach",  # candidates that need a higher price than this are not worth recording
     "due",  # the time of its next review
-    "seen",  # the time of its last candidate
-    "waits",  # the sum of the squared times between its candidates
     "candidates",  # since its last review
     "weight",  # of a new candidate in its curve; the old fade because this grows
     "level",  # its part of the average price
 )
 ACCOUNT = _record(
-    "minimum",  # of exposure in a horizon
-    "opening",  # its exposure when the horizon began
-    "merited",  # and the exposure that it had merited by then
     "goal",  # the exposure at which it is paid
     "limit",  # the exposure that it may not pass
     "alert",  # the exposure at which it is reviewed early
     "shown",  # in the slate that is being filled
+    "earned",  # the sum of its exposure in each slate
+    "lumps",  # and of the squares
+    "placed",  # its candidates in this horizon that were shown
+    "minimum",  # of exposure in a horizon
+    "opening",  # its exposure when the horizon began
+    "merited",  # and the exposure that it had merited by then
     "need",  # exposure in each request, as far as its candidates allow
     "share",  # of all exposure, that it is paced to get
     "paced",  # its last price that came from its curve
@@ -46,13 +47,15 @@ ACCOUNT = _record(
     "sampled",  # the requests whose candidates had been seen by then
     "memory",  # the candidates in its curve
     "expected",  # exposure for each candidate, at its price; negative where the curve cannot tell
-    "surprise",  # recent exposure above that
-    "variance",  # of the surprise
+    "got",  # its recent exposure
+    "foretold",  # and what its curve foretold of that
+    "earlier",  # its surprise, a while ago
+    "trust",  # the part of its surprise that its price allows for
     "candidates",  # recently
     "requests",  # in which those came
-    "earned",  # the sum of its exposure in each slate
-    "lumps",  # and of the squares
-    "placed",  # its candidates in this horizon that were shown
+    "reviews",  # how many it has had
+    "waited",  # the sum of the times for which those waited for a candidate
+    "waits",  # and of their squares
     "crowded",  # left out for other groups' candidates, although it was desperate for exposure
     "capped",  # left out because of max_loss
     "met",  # the share of its due that it had in the last whole horizon
@@ -64,6 +67,7 @@ BOOKS = _record(
     "ceiling",
     "max_loss",
     "horizon",
+    "slate",  # the attention of a full slate
     "time",  # requests served, here or elsewhere
     "opened",  # the time at which this horizon began
     "sampled",  # requests whose candidates were seen
@@ -80,6 +84,11 @@ BOOKS = _record(
     "spare",  # the attention in a request that groups with a price do not need
     "starved",  # how far the others have lately fallen short of a fair part of it
     "churn",  # whether a group has left
+    "lasted",  # over all groups lately: their surprises times their earlier ones
+    "surprised",  # the squares of the earlier ones
+    "errors",  # the squared errors of the forecasts of exposure
+    "noise",  # and what those would be if requests were independent
+    "pooled",  # the time of the last addition to these four
     "shares",  # the sum of the groups'
     "fallbacks",  # slates that max_loss changed
 )

@@ -11,11 +11,10 @@ import numpy as np
 
 from simfair.arrays import Floats
 from simfair.compiled import inner, jit, vectorised
-from simfair.strategies.curves import BINS, exposure_at, price_of
+from simfair.strategies.curves import BINS, bound_of, exposure_at, price_of
 from simfair.strategies.ledger import ABSENT, CAPPED, CROWDED, SCARCE, SLACK, Facts, Ledger
+from simfair.strategies.surprises import compare, confidence, correction
 
-FORGETTING = 0.75  # a curve weighs a candidate by its time since the group's arrival, to this power
-ALARM = 3.3  # standard deviations of surprise, past which a curve is taken to be out of date
 MARGIN = 5  # a group aims to be paid early, by this many of its typical waits for a candidate
 COUPLING = 0.9  # how far a price follows the others' between samples; below 1, so that they cannot run away
 FINEST = 2.0**-6  # the unit of the curves, as a share of the scores' spread
@@ -28,30 +27,30 @@ def others(q: Any, books: Any) -> float:
 
 
 @inner
-def _age(q: Any, a: Any, curve: Floats, books: Any, exposure: float, span: float) -> None:
-    """Let the curve forget: slowly, as the other prices settle, and quickly when it stops foretelling exposure."""
-    elapsed, sampled = books.time - a.reviewed, books.sampled - a.sampled
+def _age(q: Any, a: Any, curve: Floats, books: Any) -> None:
+    """Let the curve forget its first candidates, which met prices that had not settled."""
     a.memory += q.candidates * q.weight
-    keep = max(1 - elapsed / min(books.time - a.arrived + 1, 2 * books.horizon), 0.25) ** FORGETTING
-    if a.expected >= 0 and sampled > 0:
-        got, expected = exposure - a.exposure, a.expected * q.candidates * elapsed / sampled
-        fade, noise = np.exp(-elapsed / span), max(got, expected) * (a.lumps + 1) / (a.earned + 1)
-        a.surprise, a.variance = a.surprise * fade + got - expected, a.variance * fade**2 + noise
-        if a.surprise**2 > ALARM**2 * (a.variance + 1):
-            keep = min(max(0.125, 16 * q.weight / (a.expected * a.memory)), keep)
-            a.surprise, a.variance = 0.0, a.variance / 2
-    q.weight /= keep
+    q.weight *= np.sqrt(
+        1 + min((books.time - a.reviewed) / min(a.reviewed - a.arrived + 1, 2 * books.horizon), 3)
+    )
     if q.weight > 1e30:
         for b in range(BINS):
             curve[b] /= q.weight
         a.memory, q.weight = a.memory / q.weight, 1.0
-    a.reviewed, a.exposure, a.sampled, q.candidates = books.time, exposure, books.sampled, 0.0
+
+
+@inner
+def _wait(q: Any, a: Any, now: float) -> float:
+    """The time between its candidates, at a moment drawn at random. A review waits for one, and so samples that."""
+    overdue = max(now - max(q.due, a.reviewed), 0.0)
+    a.reviews, a.waited, a.waits = a.reviews + 1, a.waited + overdue, a.waits + overdue**2
+    return max(2 * a.waited / a.reviews, a.waits / (now - a.arrived + 1), 1.0)
 
 
 @inner
 def _rate(q: Any, a: Any, books: Any, span: float) -> float:
     """The group's candidates in a request, over about the last `span` requests."""
-    fade = max(np.exp((a.reviewed - books.time) / span), 1e-3)
+    fade = span / (span + books.time - a.reviewed)
     a.candidates = a.candidates * fade + q.candidates
     a.requests = a.requests * fade + books.sampled - a.sampled
     return a.candidates / a.requests if min(a.candidates, a.requests) > 0 else 1.0
@@ -65,7 +64,7 @@ def _follow(q: Any, a: Any, books: Any, price: float, share: float) -> None:
     books.level += rise
     q.level += rise
     q.price, a.paced, a.share = price, price, share
-    if books.time - books.opened <= books.horizon * 0.75:
+    if books.time - books.opened <= books.horizon / 2:
         a.steady_price, a.steady_share, a.steady_level = price, share, q.level
 
 
@@ -75,12 +74,12 @@ def review(g: np.uint32, ledger: Ledger, facts: Facts) -> None:
     q, a, curve, books = ledger.quotes[g], ledger.accounts[g], ledger.curves[g], ledger.books[0]
     exposure, top, now = facts.exposure[g], facts.attention[0], books.time
     if a.arrived < 0:
-        a.arrived = a.reviewed = q.seen = now
+        a.arrived = a.reviewed = now
         a.sampled, a.expected, q.weight = books.sampled, -1.0, 1.0
 
     # What it is owed, and what it may yet have.
     left = books.opened + books.horizon - now
-    slate = books.offered / books.sampled if books.sampled else facts.attention.sum()
+    slate = books.offered / books.sampled if books.sampled else books.slate
     so_far = facts.merit[g] * (books.total + slate * (now - books.totalled)) - a.merited
     merited = max(so_far + facts.merit_now[g] * slate * left, 0.0)
     target = max(books.floor * merited, a.minimum) * (1 + SLACK)
@@ -89,11 +88,12 @@ def review(g: np.uint32, ledger: Ledger, facts: Facts) -> None:
     owed, allowed = a.goal - exposure, max(a.limit - exposure, 0.0) / left
 
     # How fast it must earn that. One that needs most of its candidates cannot count on their coming.
-    wait = q.waits / (q.seen - a.arrived) if q.seen > a.arrived else 1.0
+    wait = _wait(q, a, now)
     rate = _rate(q, a, books, left / 2 + 16 * wait)
     slots = max(owed, 0.0) / top
     margin = (wait + 1) * (MARGIN + 2 * np.sqrt(slots) * min(slots / (rate * left), 1.0) ** 2)
-    ahead = max(left - min(margin + books.queue, books.horizon / 2), 0.0)
+    margin = min(margin + books.queue, books.horizon / 2)
+    ahead = max(left - margin, 0.0)
     span = 1 + min(now - a.arrived, ahead) / 2
     need = max(owed, top / 4) / ahead if owed > 0 else 0.0
     if owed > 0 and (books.churn or facts.merit_now[g] < facts.merit[g] / 2):
@@ -105,11 +105,18 @@ def review(g: np.uint32, ledger: Ledger, facts: Facts) -> None:
     a.need = min(need, rate * top)
 
     # The price that buys as much.
-    _age(q, a, curve, books, exposure, span)
-    level, past, usual = others(q, books), a.memory / rate, max(need, target / books.horizon)
-    wanted = need * past - top / 4 * q.weight
-    price = max(level + books.unit * price_of(curve, wanted), 0.0) if wanted > 0 else 0.0
-    if price > 2 * books.range and need < rate * top / 4:  # it has candidates enough, so a step up may do
+    if a.expected >= 0 and books.sampled > a.sampled:
+        foretold = a.expected * q.candidates * (now - a.reviewed) / (books.sampled - a.sampled)
+        compare(a, books, exposure - a.exposure, foretold, span / 2, top)
+    _age(q, a, curve, books)
+    a.reviewed, a.exposure, a.sampled, q.candidates = now, exposure, books.sampled, 0.0
+    level, usual = others(q, books), max(need, target / books.horizon)
+    past = a.memory / rate / correction(a, books, top)
+    wanted = need * past - top / 5 * q.weight
+    price = enough = max(level + books.unit * price_of(curve, wanted), 0.0) if wanted > 0 else 0.0
+    if price <= 2 * books.range:
+        price *= confidence(books, ahead, top)
+    elif need < rate * top / 4:  # it has candidates enough, so a step up may do
         price = 2 * max(a.paced, 0.0) + books.range / 16
     a.expected, q.reach = -1.0, np.inf
     if need > slate or price > 2 * books.range:
@@ -117,15 +124,21 @@ def review(g: np.uint32, ledger: Ledger, facts: Facts) -> None:
         q.price = books.range * (2 + 16 * owed / target)
     else:
         if past > 0:
-            expected = need if price > 0 else max(exposure_at(curve, -level / books.unit) / past, need)
-            if expected > allowed and price == 0:
-                price = level + books.unit * price_of(curve, allowed * past)
-                price, expected = min(max(price, -2 * books.range), 0.0), allowed
-            ample = price_of(curve, 4 * usual * past + 8 * top * q.weight)
-            q.reach, a.expected = max(level + books.unit * ample, price, 0.0) + books.unit, expected / rate
-        _follow(q, a, books, price, min((need if price >= 0 else allowed) / slate, 1.0))
-    q.due = now + max(min(span / 8, 8 * top / usual), 1.0)
-    a.alert = exposure + (owed if owed > 0 else a.limit - exposure) / 8
+            bought = need * past
+            if price != enough or price == 0:
+                bought = max(exposure_at(curve, (price - level) / books.unit), bought / (8 if price else 1))
+            if bought > allowed * past and price == 0:
+                bought = allowed * past
+                price = min(max(level + books.unit * price_of(curve, bought), -2 * books.range), 0.0)
+            ample = bound_of(curve, 2 * usual * past + 2 * top * q.weight)
+            q.reach, a.expected = max(level + books.unit * ample, price, 0.0) + books.unit, bought / a.memory
+        share = min(need, 2 * target / books.horizon) if price >= 0 else allowed
+        _follow(q, a, books, price, min(share / slate, 1.0))
+
+    # It is next reviewed when its curve, the time left or its debt has changed by a good part.
+    patience = min(max((now - a.arrived) / 3, top / usual / 3), 12 * top / usual)
+    q.due = now + max(min(patience, ahead / 3 if owed > 0 else left / 2), 1.0)
+    a.alert = exposure + (min(max(owed / 5, top), owed) if owed > 0 else (a.limit - exposure) / 8)
 
 
 @jit
@@ -136,8 +149,9 @@ def forget(ledger: Ledger) -> None:
     for g, a in enumerate(ledger.accounts):
         if a.arrived >= 0:
             q = ledger.quotes[g]
-            a.memory = a.paced = a.steady_price = a.steady_level = q.level = q.due = q.candidates = 0.0
-            a.expected = -1.0
+            a.memory = a.paced = a.steady_price = a.steady_level = q.level = q.candidates = 0.0
+            a.got = a.foretold = a.earlier = 0.0
+            a.expected, q.due = -1.0, min(q.due, books.time)
             for b in range(BINS):
                 ledger.curves[g, b] = 0.0
 
@@ -170,7 +184,7 @@ def catch_up(ledger: Ledger, facts: Facts, requests: float) -> None:
 def _turn(ledger: Ledger, facts: Facts) -> None:
     """Judge the horizon that is over, and open the next at the prices that held before the rush at its end."""
     books = ledger.books[0]
-    books.level = books.shares = 0.0
+    books.level = books.shares = books.spare = books.starved = 0.0
     for g, a in enumerate(ledger.accounts):
         q, merited = ledger.quotes[g], facts.merit[g] * books.total
         due = max(books.floor * (merited - a.merited), a.minimum)
@@ -178,8 +192,10 @@ def _turn(ledger: Ledger, facts: Facts) -> None:
         if a.met < 1 - SLACK:
             a.worst, a.cause = min(a.worst, a.met), _cause(q, a, books)
         a.opening, a.merited = facts.exposure[g], merited
-        a.placed = a.capped = a.crowded = q.due = 0.0
+        a.placed = a.capped = a.crowded = 0.0
+        q.due = min(q.due, books.time)
         a.paced, a.share, q.level = a.steady_price, a.steady_share, a.steady_level
+        q.price, a.need = a.paced, a.share * books.slate
         books.level += q.level
         books.shares += a.share
     books.opened, books.tight = books.time - (books.time - books.opened) % books.horizon, False
@@ -187,7 +203,7 @@ def _turn(ledger: Ledger, facts: Facts) -> None:
 
 @inner
 def _cause(q: Any, a: Any, books: Any) -> int:
-    if a.arrived < 0 or q.seen < books.opened:
+    if a.arrived < 0 or a.reviewed < books.opened:
         return ABSENT
     if max(a.capped, a.crowded) <= a.placed / 20:
         return SCARCE
