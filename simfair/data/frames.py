@@ -137,7 +137,7 @@ def item_codes(column: pd.Series, ids: pd.Index, what: str = "log") -> Ints:
     if _dense(column, ids):
         lookup = np.full(int(ids.max()) + 1, -1, np.int32)
         lookup[ids] = np.arange(len(ids))
-        codes = lookup.take(column.to_numpy())
+        codes = lookup[column.to_numpy()]
     else:
         categorical = isinstance(column.dtype, pd.CategoricalDtype)
         seen, values = (

@@ -23,7 +23,7 @@ class Inventory:
         self.ids, self.labels, self.group = ids, labels, np.array(group, np.int32)
         self.offered = np.ones(len(ids), bool) if offered is None else offered
         self._codes = dict(zip(ids, range(len(ids)), strict=True))
-        self._marks = np.zeros(len(ids), np.bool_)
+        self._marks = np.zeros(len(ids) + 1, np.int64)
         # A file gives ids as text, so a whole number also finds the id that spells it.
         numbers = {int(item): code for item, code in self._codes.items() if _spells_number(item)}
         self._codes = numbers | self._codes
@@ -112,27 +112,27 @@ def _hashed(keys: Ints, codes: Ints) -> Ints:
 
 
 @inner
-def first_fault(codes: Ints, scores: Floats, group: Ints, marks: Any, groups: Ints) -> int:
-    """Fill `groups`. Returns the place of a repeated item or of a score that is not finite, or -1."""
-    fault = -1
+def first_fault(codes: Ints, scores: Floats, group: Ints, marks: Ints, groups: Ints) -> int:
+    """Fill `groups`. Returns the place of a repeated item or of a score that is not finite, or -1.
+
+    `marks` holds the number of the request in which each item was last seen, and then that of the last request.
+    """
+    marks[-1] = request = marks[-1] + 1
     for i in range(len(codes)):
         code = np.uint32(codes[i])
-        if marks[code] or not abs(scores[i]) < LARGEST_SCORE:
-            fault = i
-            break
-        marks[code], groups[i] = True, group[code]
-    for code in codes:
-        marks[np.uint32(code)] = False
-    return fault
+        if marks[code] == request or not abs(scores[i]) < LARGEST_SCORE:
+            return i
+        marks[code], groups[i] = request, group[code]
+    return -1
 
 
 @jit
-def _first_fault(codes: Ints, known: tuple[Floats, Ints, Any, Ints]) -> int:
+def _first_fault(codes: Ints, known: tuple[Floats, Ints, Ints, Ints]) -> int:
     return first_fault(codes, *known)
 
 
 @jit
-def _sound(table: Ints, keys: Ints, codes: Ints, known: tuple[Floats, Ints, Any, Ints]) -> bool:
+def _sound(table: Ints, keys: Ints, codes: Ints, known: tuple[Floats, Ints, Ints, Ints]) -> bool:
     """Look up whole-number ids and check them in one call."""
     least = 0
     for i in range(len(keys)):

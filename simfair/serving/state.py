@@ -46,7 +46,9 @@ def restore(strategy: SlateStrategy, state: Mapping[str, Any]) -> None:
         if isinstance(own, np.random.Generator):
             own.bit_generator.state = value if isinstance(value, dict) else value.bit_generator.state
         elif _fits(value, own):
-            own[tuple(map(slice, value.shape))] = value  # in place, since a kernel or the host may share it
+            _copy(
+                value, own[(*map(slice, value.shape), ...)]
+            )  # in place, since a kernel or the host may share it
         elif "." in path:
             raise SimfairError(f"{strategy.name} has no place for the saved {path}")
         else:
@@ -56,7 +58,17 @@ def restore(strategy: SlateStrategy, state: Mapping[str, Any]) -> None:
 def _fits(value: Any, own: Any) -> bool:
     if not (isinstance(value, np.ndarray) and isinstance(own, np.ndarray)):
         return False
-    return (own.dtype, own.ndim) == (value.dtype, value.ndim) and all(np.less_equal(value.shape, own.shape))
+    alike = own.dtype == value.dtype or bool(own.dtype.names and value.dtype.names)
+    return alike and own.ndim == value.ndim and all(np.less_equal(value.shape, own.shape))
+
+
+def _copy(value: Any, place: Any) -> None:
+    """Records go by their fields' names, so that a file outlives a change of layout. A new field keeps its start."""
+    if value.dtype.names:
+        for name in set(value.dtype.names) & set(place.dtype.names):
+            place[name] = value[name]
+    else:
+        place[...] = value
 
 
 def frozen(value: Any, name: str) -> Any:

@@ -56,19 +56,22 @@ class Candidates:
 
     def shown(self, slates: Ints) -> pd.DataFrame:
         """The slates' rows, each with its position from 1."""
-        request, slot = np.nonzero(slates != EMPTY)
-        chosen, stream = slates[request, slot], self.stream
+        filled, stream = slates != EMPTY, self.stream
+        chosen, position = (
+            slates[filled],
+            np.broadcast_to(np.arange(slates.shape[1]) + 1, slates.shape)[filled],
+        )
         if self.frame is not None:
             return self.frame.take(chosen if self.rows is None else self.rows[chosen]).assign(
-                position=slot + 1
+                position=position
             )
         items = self.catalogue.item_ids[stream.items[chosen]]
         return pd.DataFrame(
             {
-                "request": self.requests[request],
+                "request": self.requests[np.nonzero(filled)[0]],
                 "item": items,
                 "score": stream.scores[chosen],
-                "position": slot + 1,
+                "position": position,
             }
         )
 
@@ -100,10 +103,12 @@ def rerank(
     shown = found.shown(
         ranker.rank_all(found.setup(found.merit(merit), attention, horizon, seed), found.stream)
     )
-    short = shortfalls_of(ranker, found.catalogue.group_names, ever=True)
-    shown.attrs["shortfalls"] = short.reset_index().to_dict("records")
-    if (short["met"] < 0.99).any():
-        warnings.warn(described(short), stacklevel=2)
+    shown.attrs["shortfalls"] = []
+    if isinstance(ranker, Requirement) and ranker.shortfalls(ever=True):
+        short = shortfalls_of(ranker, found.catalogue.group_names, ever=True)
+        shown.attrs["shortfalls"] = short.reset_index().to_dict("records")
+        if (short["met"] < 0.99).any():
+            warnings.warn(described(short), stacklevel=2)
     return shown
 
 
@@ -204,7 +209,7 @@ def checked(starts: Ints, scores: Floats, codes: Ints, catalogue: Catalogue) -> 
 
 @jit
 def _first_fault(stream: Stream, group: Ints) -> int:
-    marks = np.zeros(len(group), np.bool_)
+    marks = np.zeros(len(group) + 1, np.int64)
     for t in range(len(stream.starts) - 1):
         own = slice(stream.starts[t], stream.starts[t + 1])
         fault = first_fault(stream.items[own], stream.scores[own], group, marks, stream.groups[own])

@@ -74,6 +74,8 @@ def _fill(
         if _worth(scores, desk.order, attention) < least:
             scale, near, threshold = _within_loss(scores, groups, quotes, attention, least, desk)
             books.fallbacks += 1
+        for k in range(slots):
+            prefetch(ledger.accounts, groups[desk.order[k]])
         if scale > 0:
             learn(scores, groups, attention, scale, ledger, desk, notes, near, threshold)
         if scale == 1:
@@ -83,6 +85,7 @@ def _fill(
         unpriced = _credit(groups, quotes, ledger.accounts, facts.exposure, attention, desk.order, now)
         books.starved = max(books.starved + books.spare / 4 - unpriced, 0.0) * (not books.tight)
         books.sampled += 1
+        books.depth += (len(scores) - books.depth) / min(books.sampled, 64)
         books.time += 1
         for k in range(slots):
             books.offered += attention[k]

@@ -71,6 +71,7 @@ BOOKS = _record(
     "time",  # requests served, here or elsewhere
     "opened",  # the time at which this horizon began
     "sampled",  # requests whose candidates were seen
+    "depth",  # the candidates in one of those, lately
     "offered",  # the attention that they had to give
     "total",  # of the exposure, when it was last added up
     "totalled",  # the time of that
@@ -79,7 +80,8 @@ BOOKS = _record(
     "measured",  # the samples of that
     "unit",  # of the curves
     "level",  # the average price
-    "tight",  # whether nearly all the attention left is owed
+    "load",  # the share of the attention left that is owed
+    "tight",  # whether that is nearly all of it
     "queue",  # the requests that it takes to give each unpaid group a last slot or two
     "spare",  # the attention in a request that groups with a price do not need
     "starved",  # how far the others have lately fallen short of a fair part of it

@@ -15,7 +15,7 @@ from simfair.strategies.curves import BINS, bound_of, exposure_at, price_of
 from simfair.strategies.ledger import ABSENT, CAPPED, CROWDED, SCARCE, SLACK, Facts, Ledger
 from simfair.strategies.surprises import compare, confidence, correction
 
-MARGIN = 5  # a group aims to be paid early, by this many of its typical waits for a candidate
+MARGIN = 3.5  # a group aims to be paid early, by this many of its typical waits for a candidate
 COUPLING = 0.9  # how far a price follows the others' between samples; below 1, so that they cannot run away
 FINEST = 2.0**-6  # the unit of the curves, as a share of the scores' spread
 
@@ -40,20 +40,25 @@ def _age(q: Any, a: Any, curve: Floats, books: Any) -> None:
 
 
 @inner
-def _wait(q: Any, a: Any, now: float) -> float:
-    """The time between its candidates, at a moment drawn at random. A review waits for one, and so samples that."""
+def _supply(q: Any, a: Any, books: Any, left: float, share: float) -> tuple[float, float]:
+    """The group's candidates in a request, and the time between them at a moment drawn at random.
+
+    A review waits for a candidate, and so samples that time. While a group has had few candidates, its `share` of the
+    merit hints at how rare they are.
+    """
+    now = books.time
     overdue = max(now - max(q.due, a.reviewed), 0.0)
     a.reviews, a.waited, a.waits = a.reviews + 1, a.waited + overdue, a.waits + overdue**2
-    return max(2 * a.waited / a.reviews, a.waits / (now - a.arrived + 1), 1.0)
-
-
-@inner
-def _rate(q: Any, a: Any, books: Any, span: float) -> float:
-    """The group's candidates in a request, over about the last `span` requests."""
-    fade = span / (span + books.time - a.reviewed)
+    wait = max(2 * a.waited / a.reviews, a.waits / (now - a.arrived + 1), 1.0)
+    span = left / 2 + 16 * wait
+    fade = span / (span + now - a.reviewed)
     a.candidates = a.candidates * fade + q.candidates
     a.requests = a.requests * fade + books.sampled - a.sampled
-    return a.candidates / a.requests if min(a.candidates, a.requests) > 0 else 1.0
+    rate = a.candidates / a.requests if min(a.candidates, a.requests) > 0 else 1.0
+    if share > 0 and books.depth:
+        rate = min(rate, (a.candidates + 1) / (a.requests + 1 / (share * books.depth)))
+        wait = max(wait, 2 / rate * now / books.sampled)
+    return rate, wait
 
 
 @inner
@@ -88,12 +93,11 @@ def review(g: np.uint32, ledger: Ledger, facts: Facts) -> None:
     owed, allowed = a.goal - exposure, max(a.limit - exposure, 0.0) / left
 
     # How fast it must earn that. One that needs most of its candidates cannot count on their coming.
-    wait = _wait(q, a, now)
-    rate = _rate(q, a, books, left / 2 + 16 * wait)
+    rate, wait = _supply(q, a, books, left, max(merited, target) / (books.horizon * slate))
     slots = max(owed, 0.0) / top
-    margin = (wait + 1) * (MARGIN + 2 * np.sqrt(slots) * min(slots / (rate * left), 1.0) ** 2)
-    margin = min(margin + books.queue, books.horizon / 2)
-    ahead = max(left - margin, 0.0)
+    waits = MARGIN + np.log(len(ledger.quotes)) / 6  # among many groups, one will be unlucky
+    margin = (wait + 1) * (waits + np.sqrt(slots) * min(slots / (rate * left), 1.0) ** 2)
+    ahead = max(left - margin - books.queue, 0.0)
     span = 1 + min(now - a.arrived, ahead) / 2
     need = max(owed, top / 4) / ahead if owed > 0 else 0.0
     if owed > 0 and (books.churn or facts.merit_now[g] < facts.merit[g] / 2):
@@ -101,7 +105,7 @@ def review(g: np.uint32, ledger: Ledger, facts: Facts) -> None:
         due = books.floor * max(so_far, 0.0)
         lag = min(due + 2 * np.sqrt(due * top), target) + a.opening - exposure
         pace = books.floor * facts.merit_now[g] * slate
-        need = max(need, pace + min(lag / (span / 2 + MARGIN * wait), pace / 2))
+        need = max(need, pace + min(lag / (span / 2 + waits * wait), pace / 2))
     a.need = min(need, rate * top)
 
     # The price that buys as much.
@@ -136,9 +140,10 @@ def review(g: np.uint32, ledger: Ledger, facts: Facts) -> None:
         _follow(q, a, books, price, min(share / slate, 1.0))
 
     # It is next reviewed when its curve, the time left or its debt has changed by a good part.
-    patience = min(max((now - a.arrived) / 3, top / usual / 3), 12 * top / usual)
-    q.due = now + max(min(patience, ahead / 3 if owed > 0 else left / 2), 1.0)
-    a.alert = exposure + (min(max(owed / 5, top), owed) if owed > 0 else (a.limit - exposure) / 8)
+    patience = min(max((now - a.arrived) / 3, top / usual / 4), 6 * top / usual)
+    parts = 16 if books.load > 0.84 else min(max(4000 / len(ledger.quotes), 3), 8)
+    q.due = now + max(min(patience, ahead / parts if owed > 0 else left / 2), 1.0)
+    a.alert = exposure + (min(max(owed / 3, top), owed) if owed > 0 else (a.limit - exposure) / 8)
 
 
 @jit
@@ -172,12 +177,13 @@ def catch_up(ledger: Ledger, facts: Facts, requests: float) -> None:
             books.spare -= a.need
         if a.goal > facts.exposure[g]:  # its last slot will overshoot, and it can take only so many
             owed += min(
-                a.goal - facts.exposure[g] + top / 3, a.candidates / (a.requests + 1) * left * top / 2
+                a.goal - facts.exposure[g] + top / 2, a.candidates / (a.requests + 1) * left * top / 2
             )
             books.queue += 1.5 / len(facts.attention) * (a.candidates > 0)
         if facts.merit_now[g] == 0 and facts.merit[g] > 0:
             books.churn = True
-    books.tight = owed * books.sampled > max(0.9, (1 + books.floor) / 2) * books.offered * left
+    books.load = owed * books.sampled / (books.offered * left) if books.offered else 0.0
+    books.tight = books.load > (1 + 3 * max(books.floor, 0.8)) / 4
 
 
 @inner

@@ -12,7 +12,7 @@ from simfair.compiled import inner
 PRIOR = 8.0  # exposure, in top slots, that is taken to have come as foretold
 DOUBT = 3.0  # evidence that surprises do not last, with which the regression starts
 MOMENTUM = 1.2  # the most of a surprise that is expected to last; above 1, since a drift may go on
-CAUTION = 40  # requests of evidence that a price lacks, for each time that errors exceed their noise
+CAUTION = 60  # requests of evidence that a price lacks, for each time that errors exceed their noise
 
 
 @inner
@@ -55,5 +55,5 @@ def correction(a: Any, books: Any, top: float) -> float:
 @inner
 def confidence(books: Any, ahead: float, top: float) -> float:
     """The part of a price to pay. After only a few bursts, a group that seems short may well not be."""
-    lacking = min(CAUTION * max(books.errors / (books.noise + top**2) - 1.5, 0.0), ahead / 64)
-    return (books.time + 1) / (books.time + 1 + lacking)
+    lacking = min(CAUTION * max(books.errors / (books.noise + top**2) - 1.5, 0.0), ahead / 48)
+    return 1 / (1 + (lacking / (books.time + 1)) ** 2)

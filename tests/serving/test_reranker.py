@@ -3,6 +3,7 @@ import pickle
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -221,3 +222,15 @@ def test_serving_loads_nothing_heavy(tmp_path):
     code = "import simfair, sys; simfair.Reranker.load(sys.argv[1]).rank([1], [1]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code, tmp_path / "r.json"], text=True).split()
     assert not {"torch", "hydra", "matplotlib", "duckdb", "sklearn"} & set(loaded)
+
+
+def test_a_file_with_an_earlier_layout_of_records_finishes_its_horizon():
+    candidates, items = made_up(1000, groups=3)
+    reranker, fresh = (
+        Reranker.load(Path(__file__).with_name("format_1.json")),
+        Reranker(items, Guarantee(0.9), horizon=1000),
+    )
+    served(fresh, requests_of(candidates)[:500])
+    assert reranker.boosts().tolist() == pytest.approx(fresh.boosts().tolist(), abs=0.05)
+    served(reranker, requests_of(candidates)[500:])
+    assert 0.9 <= reranker.exposure()["ratio"].min() < 0.905
