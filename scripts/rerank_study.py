@@ -30,7 +30,7 @@ from simfair.serving.table import candidates_of
 from simfair.strategies import Guarantee, Optimum, System
 from simfair.strategies.registry import built_in
 
-FLOOR, REQUESTS, SEED = 0.8, 20_000, 2027
+FLOOR, REQUESTS, SEED = 0.8, 20_000, 2028
 REACHED = 0.999 * FLOOR
 SETTINGS = settings_for("+experiment=rerank")
 # A controller's knob is scanned, and for each value its own floor is moved until the true one is just reached.

@@ -38,9 +38,8 @@ ACCOUNT = _record(
     "need",  # exposure in each request, as far as its candidates allow
     "share",  # of all exposure, that it is paced to get
     "paced",  # its last price that came from its curve
-    "steady_price",  # its price, share and level before the horizon neared its end
+    "steady_price",  # its price and share half way through the horizon, before any rush
     "steady_share",
-    "steady_level",
     "arrived",  # the time of its first candidate
     "reviewed",  # the time of its last review
     "exposure",  # at that time

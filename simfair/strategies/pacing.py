@@ -63,14 +63,13 @@ def _supply(q: Any, a: Any, books: Any, left: float, share: float) -> tuple[floa
 
 @inner
 def _follow(q: Any, a: Any, books: Any, price: float, share: float) -> None:
-    """Set a price. It moves the level by its group's share of the exposure."""
+    """Set a price. It counts in the level by its group's share of the exposure."""
     books.shares += share - a.share
-    rise = (price - a.paced) * (share + a.share) / 2 / max(books.shares, 1.0)
-    books.level += rise
-    q.level += rise
-    q.price, a.paced, a.share = price, price, share
+    level = price * share / max(books.shares, 1.0)
+    books.level += level - q.level
+    q.price, q.level, a.paced, a.share = price, level, price, share
     if books.time - books.opened <= books.horizon / 2:
-        a.steady_price, a.steady_share, a.steady_level = price, share, q.level
+        a.steady_price, a.steady_share = price, share
 
 
 @vectorised
@@ -136,10 +135,11 @@ def review(g: np.uint32, ledger: Ledger, facts: Facts) -> None:
                 price = min(max(level + books.unit * price_of(curve, bought), -2 * books.range), 0.0)
             ample = bound_of(curve, 2 * usual * past + 2 * top * q.weight)
             q.reach, a.expected = max(level + books.unit * ample, price, 0.0) + books.unit, bought / a.memory
-        share = min(need, 2 * target / books.horizon) if price >= 0 else allowed
+        share = min(need, 1.5 * target / books.horizon) if price >= 0 else allowed
         _follow(q, a, books, price, min(share / slate, 1.0))
 
-    # It is next reviewed when its curve, the time left or its debt has changed by a good part.
+    # It is next reviewed when its curve, the time left or its debt has changed by a good part. Reviews are most
+    # of the work among thousands of groups, so those get fewer unless attention is short.
     patience = min(max((now - a.arrived) / 3, top / usual / 4), 6 * top / usual)
     parts = 16 if books.load > 0.84 else min(max(4000 / len(ledger.quotes), 3), 8)
     q.due = now + max(min(patience, ahead / parts if owed > 0 else left / 2), 1.0)
@@ -154,7 +154,7 @@ def forget(ledger: Ledger) -> None:
     for g, a in enumerate(ledger.accounts):
         if a.arrived >= 0:
             q = ledger.quotes[g]
-            a.memory = a.paced = a.steady_price = a.steady_level = q.level = q.candidates = 0.0
+            a.memory = a.paced = a.steady_price = q.level = q.candidates = 0.0
             a.got = a.foretold = a.earlier = 0.0
             a.expected, q.due = -1.0, min(q.due, books.time)
             for b in range(BINS):
@@ -200,10 +200,8 @@ def _turn(ledger: Ledger, facts: Facts) -> None:
         a.opening, a.merited = facts.exposure[g], merited
         a.placed = a.capped = a.crowded = 0.0
         q.due = min(q.due, books.time)
-        a.paced, a.share, q.level = a.steady_price, a.steady_share, a.steady_level
-        q.price, a.need = a.paced, a.share * books.slate
-        books.level += q.level
-        books.shares += a.share
+        a.need, a.share, q.level = a.steady_share * books.slate, 0.0, 0.0
+        _follow(q, a, books, a.steady_price, a.steady_share)
     books.opened, books.tight = books.time - (books.time - books.opened) % books.horizon, False
 
 

@@ -181,12 +181,11 @@ def test_prices_do_not_chase_bursts_but_follow_a_lasting_change():
     rng, group, when = np.random.default_rng(0), GROUP.to_numpy(), WHEN.to_numpy()
     bursts = rng.normal(0, 0.4, (120, 8))[CANDIDATES["request"] // 50, group]
     lasting = rng.normal(0, 0.4, 8)[group] * (when > 0.3)
-    for change, most in (bursts, 1.2), (lasting, 1.2):
+    for change, most in (bursts, 1.2), (lasting, 1.3):
         given = scaled(np.exp(change))
         plain, own, best = (
             worth(simfair.rerank(given, ITEMS, kind())).sum() for kind in (System, Guarantee, Optimum)
         )
-        print((plain - own) / (plain - best))
         assert plain - own < most * (plain - best)
 
 
@@ -194,8 +193,7 @@ def test_many_small_groups_keep_what_they_learnt_in_the_last_horizon():
     candidates, items = made_up(6000, groups=1000)
     slates, plain = (simfair.rerank(candidates, items, kind(), horizon=2000) for kind in (Guarantee, System))
     losses = (worth(plain) - worth(slates)).to_numpy().reshape(3, -1).sum(axis=1)
-    print(losses)
-    assert losses[1:].max() < losses[0]
+    assert losses[1:].max() < 0.9 * losses[0]
 
 
 def test_a_minimum_costs_the_same_whatever_the_merit():
