@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from simfair.arrays import Bools, Ints
+from simfair.arrays import Bools, Floats, Ints
 from simfair.data.groups import choose_groups, crossed, merge_tiny, split_labels, tiers
 from simfair.data.ids import encode
 from simfair.data.log import Catalogue, Dataset, Log, Totals
@@ -16,6 +16,7 @@ from simfair.errors import SimfairError
 from simfair.settings.data import Layout
 
 Columns = dict[str, Any]  # arrays under the names of a `Log`'s fields
+Timing = tuple[Ints | None, Ints | Floats]  # what `by_time` gives
 
 
 def assemble(
@@ -40,8 +41,8 @@ def assemble(
             coded[what][role] = column
         return ids
 
-    roles = "user", "item", "segment", "request"
-    user_ids, item_ids, segments, _ = together(*(partial(code, role) for role in roles))
+    coding = [partial(code, role) for role in ("user", "item", "segment", "request")]
+    timing, user_ids, item_ids, segments, _ = together(partial(_timing, frames["log"]), *coding)
     placed = [columns for columns in coded.values() if "position" in columns]
     top = int(all(columns["position"].min() > 0 for columns in placed))  # positions count from 0 or from 1
     for columns in placed:
@@ -50,8 +51,9 @@ def assemble(
     items = items.set_axis(coded["items"]["item"]).reindex(range(len(item_ids)))
     _check_listed(items["item"].isna().to_numpy(), coded["log"]["item"], item_ids, notes)
     totals = _totals(frames["sums"], **coded["sums"]) if "sums" in frames else None
-    system = _log(coded.pop("log"), layout.ties, "log", 0, notes)
-    random = _log(coded["random"], layout.ties, "random log", len(log), notes) if "random" in coded else None
+    system, random = _log(coded.pop("log"), timing, layout.ties, "log", 0, notes), None
+    if "random" in coded:
+        random = _log(coded["random"], _timing(frames["random"]), layout.ties, "random log", len(log), notes)
     clicks = (system.item, system.click) if totals is None else (totals.item, totals.clicks)
     catalogue = _catalogue(items, item_ids, clicks, layout, notes)
     more = {"notes": tuple(notes.sentences), "counts": notes.counts, "segments": segments, "totals": totals}
@@ -76,10 +78,14 @@ def _totals(sums: pd.DataFrame, click: Ints, rating: object = None, **columns: A
     return Totals(rows=rows, clicks=rows * click, **columns)
 
 
-def _log(columns: Columns, ties: str, what: str, first_user: int, notes: Notes) -> Log:
+def _timing(frame: pd.DataFrame) -> Timing:
+    return by_time(frame["time"].to_numpy(float) if "time" in frame else np.zeros(len(frame)))
+
+
+def _log(columns: Columns, timing: Timing, ties: str, what: str, first_user: int, notes: Notes) -> Log:
     """The rows in order of time. Without users, each request or row is one, numbered from `first_user`."""
-    size, timed, known = len(columns["item"]), "time" in columns, "user" in columns
-    order, time = by_time(columns.pop("time") if timed else np.zeros(size))
+    size, timed, known = len(columns["item"]), columns.pop("time", None) is not None, "user" in columns
+    order, time = timing
     if "request" in columns and known:  # some logs number each user's requests from 1
         pairs = columns["request"].astype(np.int64) << 32 | columns["user"]
         columns["request"] = pd.factorize(pairs, sort=True)[0]

@@ -28,7 +28,7 @@ def _natural_order(text: pa.Array) -> Ints:
 
 def encode(columns: Sequence[pd.Series]) -> tuple[list[Ints], pd.Index]:
     """One int32 coding for several columns of ids. Returns each column's codes, and the ids by code."""
-    parts = [column.astype("category").array for column in columns]
+    parts = [c.array if c.dtype == "category" else pd.Categorical(c) for c in columns]
     used = [np.zeros(len(part.categories), bool) for part in parts]
     for part, marks in zip(parts, used, strict=True):
         marks[part.codes] = True

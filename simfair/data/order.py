@@ -25,12 +25,12 @@ def by_time(time: Ints | Floats) -> tuple[Ints | None, Ints | Floats]:
     """A stable argsort, or None if the times are in order, and the sorted times."""
     if (time[1:] >= time[:-1]).all():
         return None, time
-    low, high = float(time.min()) / 2, float(time.max()) / 2  # halves, whose difference cannot overflow
-    coarse = time / np.float64(2)
-    coarse -= low
-    coarse /= high - low or 1
-    coarse *= 2.0 ** (62 - len(time).bit_length())
-    order = _argsort(coarse.astype(np.int64))
+    low, high = float(time.min()), float(time.max())
+    steps = 2.0 ** (61 - len(time).bit_length())
+    step = max(high / steps - low / steps, max(-low, high) / 2**52, 1e-300)  # so that no key overflows
+    coarse = np.divide(time, np.float64(step), out=np.empty(len(time), np.int64), casting="unsafe")
+    coarse -= coarse.min()
+    order = _argsort(coarse)
     time = time[order]
     if (time[1:] < time[:-1]).any():  # times too close for the coarse key; little is left to do
         finer = np.argsort(time, kind="stable")

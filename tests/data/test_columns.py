@@ -13,8 +13,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from simfair.data.reading import columns, engine
+from simfair.data.reading import coder, columns, engine
 from simfair.data.reading.columns import Column, read_columns
 from simfair.settings.source import FileFormat
 from tests.data.samples import START, refusal, text, write
@@ -81,9 +83,9 @@ def test_times(values, cells, form, expected):
 
 @pytest.mark.parametrize("kind", ["number", "time"])
 def test_blanks_where_allowed(values, kind):
-    for given in [""] * 600 + [str(START)], pa.array([None] * 600 + [START]):
-        np.testing.assert_array_equal(values(kind, given, blanks=True), [np.nan] * 600 + [START])
-        assert "the cell is empty" in refusal(values, kind, given)
+    for cells in [""] * 600 + [str(START)], pa.array([None] * 600 + [START]):
+        np.testing.assert_array_equal(values(kind, cells, blanks=True), [np.nan] * 600 + [START])
+        assert "the cell is empty" in refusal(values, kind, cells)
 
 
 @pytest.mark.parametrize(
@@ -236,11 +238,20 @@ def test_bad_text_far_down_a_file(tmp_path):
     assert "nor text in UTF-8 throughout. Set data.encoding" in refusal(scores, path)
 
 
-@pytest.mark.parametrize("slots", [64, 2**20])
-def test_long_text_is_coded_exactly_even_where_hashes_collide(monkeypatch, slots):
+@given(st.lists(st.lists(st.none() | st.text("a\0é", max_size=20)), min_size=1).filter(any))
+def test_the_coder_agrees_with_a_dictionary(chunks):
+    cells, codes = [cell or "" for chunk in chunks for cell in chunk], {}
+    column = pa.chunked_array([pa.array(["cut", *chunk], pa.string())[1:] for chunk in chunks])
+    found, names = coder.code(column, max(len(cell.encode()) for cell in cells))
+    assert found.tolist() == [codes.setdefault(cell, len(codes)) for cell in cells]
+    assert names.to_pylist() == list(codes)
+
+
+@pytest.mark.parametrize("stem", ["", "u", "0" * 68, "0" * 69])
+def test_a_long_column_of_ids(monkeypatch, stem):
     monkeypatch.setattr(columns, "LONG", 0)
-    monkeypatch.setattr(columns, "SLOTS", slots)
-    ids = [None if n < 9 else f"u{n}" for n in np.random.default_rng(0).integers(200, size=3_000)]
+    monkeypatch.setattr(coder, "BATCH", 50)
+    ids = [None if n < 9 else f"{stem}{n}" for n in np.random.default_rng(0).integers(900, size=3_000)]
     found = read_columns(
         pd.DataFrame({"x": pd.Series(ids, dtype=object)}), {"x": Column("x", "id", blanks=True)}
     ).frame["x"]
@@ -253,6 +264,7 @@ def test_one_id_in_two_spellings(values):
     assert values("id", ["2.0", "2.1"]) == ["2.0", "2.1"]
     assert values("id", ["a b", "a\xa0b"]) == ["a b"] * 2
     assert values("id", ["José", "Jose\u0301"]) == ["José"] * 2
+    assert values("id", ["a", "a\0", "é\0b"]) == ["a", "a", "éb"]
 
 
 def test_windows_1252_is_read_once_it_is_named(tmp_path):

@@ -90,6 +90,8 @@ LISTS = {
     "Python": lambda ids: str(list(map(str, ids))),
     "JSON": lambda ids: json.dumps(list(map(str, ids))),
     "NumPy": lambda ids: np.array2string(np.array(ids), max_line_width=5),
+    "NumPy's numbers": lambda ids: str(list(np.array(ids))),
+    "Hive": lambda ids: "\x02".join(map(str, ids)),
     "PostgreSQL": lambda ids: "{" + ",".join(map(str, ids)) + "}",
 }
 

@@ -26,6 +26,7 @@ SPELLINGS = {
 }
 AS_NUMBER = r"""CASE WHEN regexp_matches(v, $spelling) THEN
     try_cast(translate(regexp_replace(v, $ignored, '', 'g'), ',−', '.-') AS DOUBLE) / if(suffix(v, '%'), 100, 1) END"""
+AS_TEXT = "replace(nfc_normalize(replace(coalesce(v::VARCHAR, ''), chr(0), '')), chr(160), ' ')"
 EMPTY = "the cell is empty. Fill it, or remove the row."
 NAMES = {".": "point", ",": "comma"}
 AS_FLAG = "coalesce(try_cast(v AS BOOLEAN)::DOUBLE, try_cast(replace(v, ',', '.') AS DOUBLE))"
@@ -76,7 +77,7 @@ class Cells:
         if floated := self.values.type in EXACT:
             lost = abs(self.values.to_numpy(zero_copy_only=False)) >= EXACT[self.values.type]
             self.refuse(lost, "is a float, which has lost its last digits. Export it as integers or text")
-        written = each("replace(nfc_normalize(coalesce(v::VARCHAR, '')), chr(160), ' ')", self.values)
+        written = each(AS_TEXT, self.values)
         trimmed = pc.utf8_trim_whitespace(written.combine_chunks())
         absent = pa.array(NOBODY if self.column.blanks else MISSING)
         given, self.values = self.values, pc.if_else(pc.is_in(trimmed, absent), "", trimmed)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,7 +13,6 @@ from simfair.data.headers import Column
 from simfair.data.notes import Notes, counted
 from simfair.data.order import together
 from simfair.data.reading.cells import Cells, flags, numbers, texts
-from simfair.data.reading.engine import each
 from simfair.data.reading.sheet import WHOLE, Sheet, Source, too_large
 from simfair.data.reading.times import times
 from simfair.errors import SimfairError
@@ -23,7 +21,10 @@ from simfair.settings.source import FileFormat
 __all__ = ["Column", "Table", "read_columns"]
 
 HEAD = 10_000  # rows on which a column's quick readings are tried first
-LONG, SLOTS = 1_000_000, 2**22  # rows from which text is coded by its hash, and the number of hashes
+LONG, SHORT = (
+    2_000_000,
+    71,
+)  # more rows than the first, with no more bytes than the second, go to our own coder
 READERS: dict[str, Callable] = {"id": texts, "text": texts, "number": numbers, "flag": flags, "time": times}
 QUICK = "coalesce({}, if({v} IS NULL, 'nan'::DOUBLE, NULL))"
 ISO = (  # without a zone, and with one
@@ -74,7 +75,8 @@ def read_columns(
 def typed(sheet: Sheet, keys: Iterable[str], notes: Notes) -> Table:
     """Some of a sheet's columns, as their kinds. There must be rows."""
     raw, readings = _fetch(sheet, list(keys))
-    key, rows = next((key, len(cells)) for key, cells in raw.items())
+    key = "item" if "item" in raw else next(iter(raw))
+    rows = len(raw[key])
     whole = sheet.query == WHOLE
     if rows > sheet.form.most_rows:
         raise too_large(f"{sheet.name} gives more rows", sheet.form.most_rows, sheet.prefix)
@@ -103,10 +105,13 @@ def _fetch(sheet: Sheet, keys: list[str]) -> tuple[dict[str, pa.ChunkedArray], d
     """Each column in the first of its readings that takes every cell, and its readings from that one on."""
     types, raw = sheet.types(), dict[str, pa.ChunkedArray]()
     readings = {key: _readings(sheet, key, types[key]) for key in keys}
-    for limit in [HEAD] * (sheet.rows > HEAD) + [sheet.form.most_rows + 1]:
+    fits = sheet.rows <= sheet.form.most_rows and "unnest" not in sheet.query  # a limit makes the scan serial
+    for limit in [f"LIMIT {HEAD}"] * (sheet.rows > HEAD) + [
+        "" if fits else f"LIMIT {sheet.form.most_rows + 1}"
+    ]:
         due = keys
         while due:
-            table = sheet.run(f"SELECT {', '.join(readings[key][0] for key in due)} LIMIT {limit}")
+            table = sheet.run(f"SELECT {', '.join(readings[key][0] for key in due)} {limit}")
             raw |= dict(zip(due, table.columns, strict=True))
             due = [key for key in due if raw[key].null_count and len(readings[key]) > 1]
             for key in due:
@@ -124,8 +129,10 @@ def _readings(sheet: Sheet, key: str, stored: str) -> list[str]:
         return [v if numeric and "HUGE" not in stored else text]
     quick = [f"try_cast({v} AS DOUBLE)"]
     if kind == "flag":
-        plain = numeric or stored in ("BOOLEAN", "VARCHAR")
-        return [*[f"CASE {v} WHEN '0' THEN false WHEN '1' THEN true END"] * plain, text]
+        flag = (
+            f"CASE {v} WHEN 0 THEN false WHEN 1 THEN true END" if numeric else f"try_cast({text} AS BOOLEAN)"
+        )
+        return [v if stored == "BOOLEAN" else flag, text]
     if kind == "time" and stored.startswith(("TIMESTAMP", "DATE", "INTERVAL")):
         quick = [f"epoch_us({v}{'::TIMESTAMPTZ' * (stored != 'INTERVAL')}) / 1e6"]
     elif stored.endswith("]") or (kind == "time" and "%" in (form.time_format or "")):
@@ -138,24 +145,13 @@ def _readings(sheet: Sheet, key: str, stored: str) -> list[str]:
     return [*(QUICK.format(reading, v=v) for reading in quick), text]
 
 
-def _coded(cells: pa.ChunkedArray, hashed: bool = True) -> tuple[Ints, pa.Array]:
-    """A code for each row, and the value of each code.
+def _coded(cells: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
+    """A code for each row, and the value of each code."""
+    if len(cells) > LONG and cells.type == pa.string():
+        longest = pc.max(pc.binary_length(cells)).as_py() or 0
+        if longest <= SHORT:
+            from simfair.data.reading.coder import code  # loads Numba
 
-    Arrow's encoder waits on memory for each row in turn. So long text is first compared with the one row that stands
-    for its hash, in passes whose waits overlap, and only the rows that differ take the slow way.
-    """
-    if not (hashed and len(cells) > LONG and cells.type == pa.string()):
-        coded = pc.dictionary_encode(cells, null_encoding="encode").combine_chunks()
-        return coded.indices.to_numpy(), coded.dictionary
-    slot = each(f"(hash(v) & {SLOTS - 1})::INTEGER", cells).to_numpy()
-    table, chosen = np.full(SLOTS, len(cells), np.int32), np.zeros(len(cells) + 1, bool)
-    table[slot] = np.arange(len(cells), dtype=np.int32)
-    chosen[table] = True
-    values = cells.filter(chosen[:-1]).combine_chunks()
-    table[slot[chosen[:-1]]] = np.arange(len(values))
-    codes = table[slot]
-    parts = zip(cells.chunks, np.split(codes, np.cumsum([len(c) for c in cells.chunks])), strict=False)
-    odd = pa.chunked_array(pc.not_equal(c, values.take(part)).fill_null(True) for c, part in parts)
-    more, rest = _coded(cells.filter(odd), hashed=False)
-    codes[odd.to_numpy()] = more + len(values)
-    return codes, pa.concat_arrays([values, rest])
+            return code(cells, longest)
+    coded = pc.dictionary_encode(cells, null_encoding="encode").combine_chunks()
+    return coded.indices.to_numpy(), coded.dictionary

@@ -19,6 +19,8 @@ MADE = {  # by `slates`
     "click": ROLES["click"],
     "request": ROLES["request"],
 }
+PLAIN = r"""if(contains("{key}"::VARCHAR, 'np.'), regexp_replace("{key}"::VARCHAR, 'np\.\w+\((.*?)\)', '\1', 'g'),
+    "{key}"::VARCHAR)"""  # a list of NumPy's numbers prints as [np.int64(1)]
 SECONDS = r"""CASE WHEN regexp_matches({v}::VARCHAR, '^(199\d|20\d\d)(\d\d){{2,5}}$')
     THEN epoch(try_strptime(rpad({v}::VARCHAR, 14, '0'), '%Y%m%d%H%M%S'))
     WHEN try_cast({v} AS DOUBLE) >= 1e8 THEN {v}::DOUBLE / 1000 ** floor((log10(greatest({v}::DOUBLE, 1)) - 8) / 3)
@@ -101,17 +103,20 @@ def _named(expressions: Mapping[str, str]) -> str:
 
 
 def _mark(sheet: Sheet, key: str) -> tuple[str, bool]:
-    """What parts the members of a column's first lists, if anything but spaces, and whether a member holds one."""
+    """What parts the members of a column's first lists, if anything but spaces, and whether a member holds one.
+
+    Hive parts them by the byte 2.
+    """
     start = "\n".join(sheet.run(f"SELECT {key}::VARCHAR WHERE {key} IS NOT NULL LIMIT 2000")[0].to_pylist())
-    return next((mark for mark in "|;," if mark in start), ""), bool(re.search(r"\w \w", start))
+    return next((mark for mark in "\x02|;," if mark in start), ""), bool(re.search(r"\w \w", start))
 
 
 def _members(key: str, stored: str, mark: str) -> str:
     """A list of text, from a list or from text such as 1|2, [1 2] or ["a", "b"]. A whole float loses its point."""
-    text = f"""trim("{key}"::VARCHAR, '[](){{}} ')"""
+    text = f"trim({PLAIN.format(key=key)}, '[](){{}} ')"
     for other in "" if mark else "|;,":
         text = f"replace({text}, '{other}', ' ')"
-    tidy = f"""[trim(x, ' ''"' || chr(10) || chr(13)) FOR x IN string_split({text}, '{mark or " "}')]"""
+    tidy = f"""[trim(x, ' ''"' || chr(0) || chr(10) || chr(13)) FOR x IN string_split({text}, '{mark or " "}')]"""
     texts = f'CAST("{key}" AS VARCHAR[])' if stored.endswith("]") else tidy
     absent = ", ".join(f"'{spelling}'" for spelling in (MISSING if key in ("shown", "clicked") else [""]))
     return f"coalesce([if(suffix(y, '.0'), y[:-3], y) FOR y IN {texts} IF coalesce(y NOT IN ({absent}), true)], [])"
