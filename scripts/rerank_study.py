@@ -1,6 +1,7 @@
 """Guarantee against the optimum, and against the published online methods with their knobs tuned in hindsight.
 
 python scripts/rerank_study.py cost [--steam FOLDER] [NAME ...]   # cost on each stream
+python scripts/rerank_study.py floors                             # where the floor fails, on random designs
 python scripts/rerank_study.py items                              # a group for each of MovieLens-100k's items
 python scripts/rerank_study.py speed                              # of rerank
 python scripts/rerank_study.py latency                            # of Reranker.rank
@@ -167,6 +168,22 @@ def cost(name: str, found: Scored, peers: list[str]) -> None:
     print(table.to_string(index=False, float_format="{:.4f}".format), flush=True)
 
 
+def floors() -> None:
+    """Short horizons, many groups and high floors, where a group's last candidate may not be known as such."""
+    rng, rows = np.random.default_rng(SEED), []
+    for _ in range(200):
+        groups, requests = int(10 ** rng.uniform(0.5, 3.5)), int(10 ** rng.uniform(2.7, 4))
+        change, floor = rng.choice(["", "drift", "bursts", "arrivals"]), rng.choice([0.5, 0.8, 0.9, 0.95])
+        judge = Judge(given(*made_up(groups, change, requests, rng.choice([30, 100]))), SETTINGS)
+        own, best = (judge.measure(*judge.run(kind(floor))[1:]) for kind in (Guarantee, Optimum))
+        if best["worst_ratio"] >= 0.9999 * floor:
+            owed = floor * judge.merit.min() * requests * judge.attention.sum()
+            rows.append((groups, requests, change, floor, owed, own["worst_ratio"] / floor))
+    table = pd.DataFrame(rows, columns=["groups", "requests", "change", "floor", "least owed", "met"])
+    print(f"The optimum meets the floor on {len(table)} streams. Guarantee misses it on these:")
+    print(table[table["met"] < 0.99].to_string(index=False))
+
+
 def by_item() -> None:
     """On the true click chances of the world that `live` fits, so that cost is a share of clicks."""
     dataset = load(SETTINGS.data, 0)
@@ -245,7 +262,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("study", choices=["cost", "items", "speed", "latency"])
+    parser.add_argument("study", choices=["cost", "floors", "items", "speed", "latency"])
     parser.add_argument("names", nargs="*", help="of streams; by default all")
     parser.add_argument(
         "--steam", help="a folder of FairDiverse's Steam example: candidates.parquet and items.csv"
@@ -257,4 +274,4 @@ if __name__ == "__main__":
         for stream in asked.names or known:
             cost(stream, known[stream](), asked.peers)
     else:
-        {"items": by_item, "speed": speed, "latency": latency}[asked.study]()
+        {"floors": floors, "items": by_item, "speed": speed, "latency": latency}[asked.study]()
