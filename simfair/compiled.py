@@ -24,6 +24,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 DAMAGED = (EOFError, UnpicklingError)
 REORDER = {"reassoc", "contract"}
+SCATTER = 0x5851F42D4C957F2D  # an odd multiplier that mixes a number's bits, for hash tables
 _COMPILING: set[str] = set()  # the modules that have compiled functions
 
 

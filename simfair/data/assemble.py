@@ -42,7 +42,7 @@ def assemble(
         return ids
 
     coding = [partial(code, role) for role in ("user", "item", "segment", "request")]
-    timing, user_ids, item_ids, segments, _ = together(partial(_timing, frames["log"]), *coding)
+    timing, user_ids, item_ids, segments, _ = together(partial(_timing, coded["log"]), *coding)
     placed = [columns for columns in coded.values() if "position" in columns]
     top = int(all(columns["position"].min() > 0 for columns in placed))  # positions count from 0 or from 1
     for columns in placed:
@@ -53,7 +53,7 @@ def assemble(
     totals = _totals(frames["sums"], **coded["sums"]) if "sums" in frames else None
     system, random = _log(coded.pop("log"), timing, layout.ties, "log", 0, notes), None
     if "random" in coded:
-        random = _log(coded["random"], _timing(frames["random"]), layout.ties, "random log", len(log), notes)
+        random = _log(coded["random"], _timing(coded["random"]), layout.ties, "random log", len(log), notes)
     clicks = (system.item, system.click) if totals is None else (totals.item, totals.clicks)
     catalogue = _catalogue(items, item_ids, clicks, layout, notes)
     more = {"notes": tuple(notes.sentences), "counts": notes.counts, "segments": segments, "totals": totals}
@@ -78,14 +78,15 @@ def _totals(sums: pd.DataFrame, click: Ints, rating: object = None, **columns: A
     return Totals(rows=rows, clicks=rows * click, **columns)
 
 
-def _timing(frame: pd.DataFrame) -> Timing:
-    return by_time(frame["time"].to_numpy(float) if "time" in frame else np.zeros(len(frame)))
+def _timing(columns: Columns) -> Timing:
+    return by_time(columns["time"] if "time" in columns else np.zeros(len(columns["click"])))
 
 
 def _log(columns: Columns, timing: Timing, ties: str, what: str, first_user: int, notes: Notes) -> Log:
     """The rows in order of time. Without users, each request or row is one, numbered from `first_user`."""
-    size, timed, known = len(columns["item"]), columns.pop("time", None) is not None, "user" in columns
+    size, timed, known = len(columns["item"]), "time" in columns, "user" in columns
     order, time = timing
+    columns.pop("time", None)  # `timing` holds it, sorted
     if "request" in columns and known:  # some logs number each user's requests from 1
         pairs = columns["request"].astype(np.int64) << 32 | columns["user"]
         columns["request"] = pd.factorize(pairs, sort=True)[0]

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from simfair.arrays import Floats, Ints
-from simfair.compiled import inner, jit
+from simfair.compiled import SCATTER, inner, jit
 from simfair.data.log import Catalogue
 from simfair.errors import SimfairError
 
 WHOLE = re.compile("0|-?[1-9][0-9]{0,18}")
 LARGEST_SCORE = 1e100  # beyond it a score counts as infinite, since adding a price could overflow
-SCATTER = 0x5851F42D4C957F2D  # an odd multiplier that mixes a number's bits
 
 
 class Inventory:

@@ -4,10 +4,9 @@ import numpy as np
 import pyarrow as pa
 
 from simfair.arrays import Ints
-from simfair.compiled import jit
+from simfair.compiled import SCATTER, jit
 from simfair.intrinsics import prefetch
 
-MIX = 0x5851F42D4C957F2D  # an odd multiplier that mixes a number's bits
 BATCH, AHEAD = 2**16, 16
 
 
@@ -39,7 +38,7 @@ def _packed(offsets: Ints, words: Ints, width: int) -> Ints:
     for i in range(len(keys)):
         start, size = np.uint32(offsets[i] - offsets[0]), np.uint32(offsets[i + 1] - offsets[i])
         for w in range(size // 8 + 1):
-            left = min(int(size) - 8 * w, 8)
+            left = min(int(size) - 8 * w, 8)  # bytes; the mask takes two shifts, as one of 64 is undefined
             keys[i, w] = words[np.uint64(start + 8 * w)] & ((1 << 4 * left << 4 * left) - 1)
         keys[i, np.uint64(width - 1)] |= np.int64(size) << 56
     return keys
@@ -53,9 +52,9 @@ def _look_up(keys: Ints, table: Ints, codes: Ints, count: int) -> Ints:
     for i in range(n):
         state = 0
         for w in range(width):
-            state = (state ^ keys[i, w]) * MIX
+            state = (state ^ keys[i, w]) * SCATTER
             state ^= state >> 32
-        rows[i] = (state * MIX >> 32) & mask
+        rows[i] = (state * SCATTER >> 32) & mask
     for i in range(n):
         prefetch(table, rows[i + AHEAD])
         row, w = rows[i], 0

@@ -21,10 +21,8 @@ from simfair.settings.source import FileFormat
 __all__ = ["Column", "Table", "read_columns"]
 
 HEAD = 10_000  # rows on which a column's quick readings are tried first
-LONG, SHORT = (
-    2_000_000,
-    71,
-)  # more rows than the first, with no more bytes than the second, go to our own coder
+LONG = 2_000_000  # text of more rows goes to our own coder
+SHORT = 71  # unless a cell has more bytes than this
 READERS: dict[str, Callable] = {"id": texts, "text": texts, "number": numbers, "flag": flags, "time": times}
 QUICK = "coalesce({}, if({v} IS NULL, 'nan'::DOUBLE, NULL))"
 ISO = (  # without a zone, and with one
@@ -105,10 +103,9 @@ def _fetch(sheet: Sheet, keys: list[str]) -> tuple[dict[str, pa.ChunkedArray], d
     """Each column in the first of its readings that takes every cell, and its readings from that one on."""
     types, raw = sheet.types(), dict[str, pa.ChunkedArray]()
     readings = {key: _readings(sheet, key, types[key]) for key in keys}
-    fits = sheet.rows <= sheet.form.most_rows and "unnest" not in sheet.query  # a limit makes the scan serial
-    for limit in [f"LIMIT {HEAD}"] * (sheet.rows > HEAD) + [
-        "" if fits else f"LIMIT {sheet.form.most_rows + 1}"
-    ]:
+    fits = sheet.rows <= sheet.form.most_rows and "unnest" not in sheet.query
+    guard = "" if fits else f"LIMIT {sheet.form.most_rows + 1}"  # a limit makes the scan serial
+    for limit in [f"LIMIT {HEAD}"] * (sheet.rows > HEAD) + [guard]:
         due = keys
         while due:
             table = sheet.run(f"SELECT {', '.join(readings[key][0] for key in due)} {limit}")
@@ -129,10 +126,9 @@ def _readings(sheet: Sheet, key: str, stored: str) -> list[str]:
         return [v if numeric and "HUGE" not in stored else text]
     quick = [f"try_cast({v} AS DOUBLE)"]
     if kind == "flag":
-        flag = (
-            f"CASE {v} WHEN 0 THEN false WHEN 1 THEN true END" if numeric else f"try_cast({text} AS BOOLEAN)"
-        )
-        return [v if stored == "BOOLEAN" else flag, text]
+        if numeric:
+            return [f"CASE {v} WHEN 0 THEN false WHEN 1 THEN true END", text]
+        return [v if stored == "BOOLEAN" else f"try_cast({text} AS BOOLEAN)", text]
     if kind == "time" and stored.startswith(("TIMESTAMP", "DATE", "INTERVAL")):
         quick = [f"epoch_us({v}{'::TIMESTAMPTZ' * (stored != 'INTERVAL')}) / 1e6"]
     elif stored.endswith("]") or (kind == "time" and "%" in (form.time_format or "")):
